@@ -42,28 +42,28 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
   const sidebar = useSidebar();
   const explaining = useSignal(false);
   const element = useRef<HTMLDivElement>(null);
-  const question = useMemo(() => describeApproval(approval), [approval]);
+  const wording = useMemo(() => describeApproval(approval), [approval]);
   const answer = (decision: Decision, words?: { reason: string } | { answer: string }): void => {
     const { requestId } = approval;
-    // The question goes away, and must not take the keyboard's place with it.
+    // The prompt is about to be removed, so the focus moves to its row first.
     element.current?.closest<HTMLElement>("[role=listitem]")?.focus({ preventScroll: true });
     sidebar.attempt(sidebar.client.request("approval/respond", { threadId: thread.id, requestId, decision, ...words }));
   };
   const button = (decision: Decision, look: string): VNode => (
     <button key={decision} type="button" class={look} onClick={() => answer(decision)}>
-      {question.labels[decision]}
+      {wording.labels[decision]}
     </button>
   );
-  const inWords = userQuestionIn(approval);
-  if (inWords) {
-    const [{ text, askedBy } = {}] = question.subjects;
+  const question = userQuestionIn(approval);
+  if (question) {
+    const [{ text, askedBy } = {}] = wording.subjects;
     return (
       <div class="approval question" role="group" aria-label="Question" tabIndex={-1} ref={element}>
-        <p class="muted">{askedBy && !inWords.server ? `Asked by ${askedBy}` : question.title}</p>
+        <p class="muted">{askedBy && !question.server ? `Asked by ${askedBy}` : wording.title}</p>
         <p class="asked">{text}</p>
         <Reply
           requestId={approval.requestId}
-          question={inWords}
+          question={question}
           onAnswer={(words) => answer("accept", { answer: words })}
         />
         <div class="actions">
@@ -75,16 +75,16 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
   }
   return (
     <div class="approval" role="group" aria-label="Approval" tabIndex={-1} ref={element}>
-      <strong>{question.title}</strong>
-      <Subjects subjects={question.subjects} />
-      <p class="muted">{question.reason}</p>
-      {question.always.length > 0 && <p class="muted">Always Allow covers {question.always.join("; ")}.</p>}
+      <strong>{wording.title}</strong>
+      <Subjects subjects={wording.subjects} />
+      <p class="muted">{wording.reason}</p>
+      {wording.always.length > 0 && <p class="muted">Always Allow covers {wording.always.join("; ")}.</p>}
       <div class="actions">
-        {question.accepts.map((decision, index) => button(decision, index === 0 ? "primary small" : "secondary small"))}
+        {wording.accepts.map((decision, index) => button(decision, index === 0 ? "primary small" : "secondary small"))}
         {button("decline", "secondary small")}
-        {!question.takesReason && button("cancel", "link")}
+        {!wording.takesReason && button("cancel", "link")}
       </div>
-      {question.takesReason && (
+      {wording.takesReason && (
         <div class="actions">
           <button
             type="button"
@@ -113,7 +113,7 @@ function Prompt({ thread, approval }: { thread: OpenThread; approval: Approval }
   );
 }
 
-/** Every one is in the page: nothing that an answer covers is folded away. */
+/** What an approval covers. None of it is folded away, so that the person sees all that they allow. */
 function Subjects({ subjects }: Pick<ApprovalWording, "subjects">): VNode {
   return (
     <div class="subjects">

@@ -13,7 +13,7 @@ import { AgentChanges, CallChanges, useTotals } from "./changes.tsx";
 import { Stopwatch } from "./clock.tsx";
 import { Code } from "./code.tsx";
 import { useSidebar } from "./context.ts";
-import { Icon, IconButton } from "./controls.tsx";
+import { Icon, IconButton, Twistie } from "./controls.tsx";
 import { NestedCalls } from "./nested-calls.tsx";
 
 const SOURCE_LINES = 8;
@@ -80,7 +80,7 @@ export function CellCard({ thread, cell, turnId, past }: CellCardProps): VNode {
               stale
             </span>
           )}
-          {!running && <Icon name={open ? "chevron-down" : "chevron-right"} tone="twistie" />}
+          {!running && <Twistie open={open} />}
         </button>
         {running && !asking && !cell.handedBack && <HandBack thread={thread} turnId={turnId} />}
         {running && <Terminate thread={thread} cellId={cellId} label="Terminate" />}

@@ -11,7 +11,7 @@ import type { OpenThread } from "../state/open-thread.ts";
 import { type Act, type ScopeProps, useActions } from "./change-actions.ts";
 import { FileList, LineCounts, NotCoveredPaths } from "./changed-files.tsx";
 import { useSidebar } from "./context.ts";
-import { Icon, IconButton } from "./controls.tsx";
+import { Icon, IconButton, Twistie } from "./controls.tsx";
 
 const THREAD: ReviewScope = { type: "thread" };
 
@@ -118,7 +118,7 @@ function Summary(
           aria-expanded={open.value ?? false}
           onClick={() => (open.value = !open.value)}
         >
-          <Icon name={open.value ? "chevron-down" : "chevron-right"} tone="twistie" />
+          <Twistie open={open.value ?? false} />
           <span class="ellipsis">{props.words}</span> <LineCounts {...props.totals} />
         </button>
         <div class="actions">

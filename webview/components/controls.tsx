@@ -14,6 +14,11 @@ export function Icon({ name, tone = "", label }: { name: string; tone?: string; 
   );
 }
 
+/** The arrow that shows whether a row is expanded. */
+export function Twistie({ open }: { open: boolean }): VNode {
+  return <Icon name={open ? "chevron-down" : "chevron-right"} tone="twistie" />;
+}
+
 export function IconButton(props: { icon: string; label: string; disabled?: boolean; onClick(): void }): VNode {
   const { icon, label, disabled } = props;
   return (
@@ -68,7 +73,7 @@ export function Disclosure({ summary, defaultOpen = false, whileClosed, expanded
     <>
       <button type="button" class="line" aria-expanded={open} onClick={() => (chosen.value = !open)}>
         {summary}
-        <Icon name={open ? "chevron-down" : "chevron-right"} tone="twistie" />
+        <Twistie open={open} />
       </button>
       {open ? children : whileClosed}
     </>

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { MessageEdit } from "../../src/protocol/app/sidebar.ts";
 import type { OpenThread } from "../state/open-thread.ts";
-import { isWorking, mayHaveChanges } from "../state/take-back.ts";
+import { mayHaveChanges } from "../state/take-back.ts";
 import { useSidebar } from "./context.ts";
 import { Icon, IconButton } from "./controls.tsx";
 
@@ -16,7 +16,7 @@ export function EditBar({ thread, editing }: { thread: OpenThread; editing: Mess
   const title = sidebar.draft.value.asCell ? "Editing a cell" : "Editing a message";
   const parts = mayHaveChanges(thread) ? (["conversation", "files"] as const) : (["conversation"] as const);
   const stops =
-    (isWorking(thread) && parts.some((part) => editing[part])) ||
+    (thread.isWorking.value && parts.some((part) => editing[part])) ||
     (editing.conversation && thread.processes.value.length > 0);
   return (
     <div class="edit-bar" role="group" aria-label={title}>

@@ -6,6 +6,7 @@ import { mentionAt, Mentions } from "../state/mentions.ts";
 import { useSidebar } from "./context.ts";
 import { Icon } from "./controls.tsx";
 import { useSlashMenu } from "./slash-menu.tsx";
+import { SuggestionList } from "./suggestion-list.tsx";
 
 /** The key code of every key that an input method handles. Safari reports the confirming Enter only this way. */
 const IME_KEY_CODE = 229;
@@ -126,7 +127,6 @@ export function MessageInput({ input }: { input: RefObject<HTMLTextAreaElement |
 
 function MentionList({ mentions, accept }: { mentions: Mentions; accept: (suggestion: Suggestion) => void }): VNode {
   const [suggestions, active] = [mentions.suggestions.value, mentions.active.value];
-  useEffect(() => document.querySelector(`#mention-${active}`)?.scrollIntoView({ block: "nearest" }), [active]);
   if (suggestions.length === 0) {
     return (
       <p class="mentions empty" role="status">
@@ -137,29 +137,21 @@ function MentionList({ mentions, accept }: { mentions: Mentions; accept: (sugges
     );
   }
   return (
-    // The focus stays in the text.
-    <div
-      id="mentions"
+    <SuggestionList
+      kind="mention"
+      label="Suggestions"
       class="mentions"
-      role="listbox"
-      aria-label="Suggestions"
-      tabIndex={0}
-      onMouseDown={(e) => e.preventDefault()}
+      items={suggestions}
+      active={active}
+      accept={accept}
     >
-      {suggestions.map((suggestion, index) => (
-        <div
-          key={index}
-          id={`mention-${index}`}
-          class="line"
-          role="option"
-          aria-selected={index === active}
-          onClick={() => accept(suggestion)}
-        >
-          <Icon name={suggestion.icon} />
-          <span class="ellipsis">{suggestion.attachment.label}</span>
-          <span class="aside ellipsis grow">{suggestion.detail}</span>
-        </div>
-      ))}
-    </div>
+      {({ icon, attachment, detail }) => (
+        <>
+          <Icon name={icon} />
+          <span class="ellipsis">{attachment.label}</span>
+          <span class="aside ellipsis grow">{detail}</span>
+        </>
+      )}
+    </SuggestionList>
   );
 }

@@ -8,7 +8,7 @@ import type { OpenThread } from "../state/open-thread.ts";
 import { CallBar, CallTimeline } from "./call-timeline.tsx";
 import { Call, isPrinting } from "./calls.tsx";
 import { useNow } from "./clock.tsx";
-import { Disclosure, Icon } from "./controls.tsx";
+import { Disclosure, Icon, Twistie } from "./controls.tsx";
 import { VirtualList } from "./virtual-list.tsx";
 
 /** Up to this many calls are simply listed. */
@@ -126,7 +126,7 @@ function CallsByTool({ thread, cell, calls, period }: CallsProps & { period: Per
               aria-expanded={line.open}
               onClick={() => (thread.expanded(line.key).value = !line.open)}
             >
-              <Icon name={line.open ? "chevron-down" : "chevron-right"} tone="twistie" />
+              <Twistie open={line.open} />
               <span class="ellipsis">{line.heading}</span> <span class="aside">{formatNumber(line.size)}</span>
             </button>
           )

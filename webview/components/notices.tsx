@@ -4,11 +4,12 @@ import type { ThreadId, TurnId } from "../../src/protocol/ids.ts";
 import { roughly } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { InterruptedActions, TurnActions } from "./changes.tsx";
-import { useComposer, useSidebar } from "./context.ts";
+import { useSidebar } from "./context.ts";
 import { Banner, CommandButton, Disclosure, Icon } from "./controls.tsx";
 import { Markdown } from "./markdown.tsx";
+import { useRetry } from "./use-retry.ts";
 
-/** In place of the cause, which the host's own banner gives for as long as it holds. */
+/** It leaves out the cause, because `HostBanner` shows that while the host is still unavailable. */
 const WITHOUT_HOST = "The host was unavailable, so the model used direct tools.";
 
 interface NoticeProps {
@@ -21,9 +22,9 @@ interface NoticeProps {
 
 export function Notice({ thread, notice, turnId, past }: NoticeProps): VNode {
   const sidebar = useSidebar();
-  const composer = useComposer(thread);
+  const retry = useRetry(thread, turnId);
   const { level, text, remedy, itemId, generation, opensTurn, branch } = notice;
-  const goOn = remedy === "continueTurn" && composer.retryOf(turnId);
+  const goOn = remedy === "continueTurn" && retry;
   // Read first, so that a branch that was deleted gives an error here, and not an empty view.
   const openBranch = async (threadId: ThreadId): Promise<void> => {
     await sidebar.client.request("thread/read", { threadId });

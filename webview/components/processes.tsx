@@ -5,7 +5,7 @@ import type { BackgroundProcess, ThreadSummary } from "../../src/protocol/app/th
 import type { OpenThread } from "../state/open-thread.ts";
 import { CommandOutput } from "./command-output.tsx";
 import { useSidebar } from "./context.ts";
-import { Icon, IconButton, ShowMore } from "./controls.tsx";
+import { Icon, IconButton, ShowMore, Twistie } from "./controls.tsx";
 
 interface RowProps {
   process: BackgroundProcess;
@@ -57,7 +57,7 @@ function ProcessRow({ process, thread }: RowProps): VNode {
           <Icon name="terminal" tone="muted" />
           <span class="ellipsis grow mono">{revealHidden(command.slice(0, 200))}</span>
           {!open && <span class="ellipsis aside">in {titleOf(thread)}</span>}
-          {open && <Icon name={isExpanded ? "chevron-down" : "chevron-right"} tone="twistie" />}
+          {open && <Twistie open={isExpanded} />}
         </button>
         <IconButton icon="stop-circle" label="Stop Process" onClick={stop} />
       </div>

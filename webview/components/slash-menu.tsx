@@ -1,11 +1,12 @@
 import type { RefObject, VNode } from "preact";
-import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo } from "preact/hooks";
 import { BUILTIN_COMMANDS, parseSlashCommand, type SlashCommand } from "../../src/protocol/app/customisations.ts";
 import { builtinIn } from "../../src/protocol/app/slash-calls.ts";
 import { listCommands } from "../state/slash-commands.ts";
 import { SlashMenu, slashQueryAt } from "../state/slash-menu.ts";
 import { useSidebar } from "./context.ts";
 import { Icon } from "./controls.tsx";
+import { SuggestionList } from "./suggestion-list.tsx";
 
 const KINDS: Record<SlashCommand["kind"], { icon: string; noun: string }> = {
   builtin: { icon: "chevron-right", noun: "Built in" },
@@ -92,35 +93,25 @@ function Hint({ command: { name, argumentHint } }: { command: SlashCommand }): V
 }
 
 function CommandList({ menu, accept }: { menu: SlashMenu; accept: (command: SlashCommand) => void }): VNode {
-  const active = menu.active.value;
-  useEffect(() => document.querySelector(`#command-${active}`)?.scrollIntoView({ block: "nearest" }), [active]);
   return (
-    // The focus stays in the text.
-    <div
-      id="commands"
+    <SuggestionList
+      kind="command"
+      label="Commands"
       class="mentions commands"
-      role="listbox"
-      aria-label="Commands"
-      tabIndex={0}
-      onMouseDown={(e) => e.preventDefault()}
+      items={menu.matches.value}
+      active={menu.active.value}
+      titleOf={({ kind, description }) => `${KINDS[kind].noun}: ${description}`}
+      accept={accept}
     >
-      {menu.matches.value.map((command, index) => (
-        <div
-          key={command.name}
-          id={`command-${index}`}
-          class="line"
-          role="option"
-          aria-selected={index === active}
-          title={`${KINDS[command.kind].noun}: ${command.description}`}
-          onClick={() => accept(command)}
-        >
-          <Icon name={KINDS[command.kind].icon} />
+      {({ kind, name, argumentHint, description }) => (
+        <>
+          <Icon name={KINDS[kind].icon} />
           <span class="ellipsis">
-            /{command.name} <span class="aside">{command.argumentHint}</span>
+            /{name} <span class="aside">{argumentHint}</span>
           </span>
-          <span class="aside ellipsis">{command.description}</span>
-        </div>
-      ))}
-    </div>
+          <span class="aside ellipsis">{description}</span>
+        </>
+      )}
+    </SuggestionList>
   );
 }

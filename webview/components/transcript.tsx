@@ -15,7 +15,7 @@ const STEPS: Record<string, number> = { ArrowUp: -1, ArrowDown: 1 };
 
 export function Transcript({ thread }: { thread: OpenThread }): VNode {
   const sidebar = useSidebar();
-  const { rows, runningCells } = thread.timeline.value;
+  const { rows } = thread.timeline.value;
   const scroller = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
   const following = useStickToEnd(scroller, content);
@@ -24,7 +24,7 @@ export function Transcript({ thread }: { thread: OpenThread }): VNode {
   });
 
   const loadEarlier = useCallback(() => sidebar.attempt(thread.loadEarlier()), [thread.earlier.value]);
-  const idle = !thread.runningTurn.value && runningCells.value.length === 0;
+  const idle = !thread.isWorking.value;
   useEffect(() => {
     if (idle && following.value) thread.dropOldPages();
   }, [idle, rows.value.at(-1)?.key]);

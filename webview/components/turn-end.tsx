@@ -5,9 +5,10 @@ import type { Turn } from "../../src/protocol/app/thread.ts";
 import { describeCost, type Usage } from "../../src/protocol/app/usage.ts";
 import { roughly } from "../format.ts";
 import type { OpenThread } from "../state/open-thread.ts";
-import { useComposer, useSidebar } from "./context.ts";
+import { useSidebar } from "./context.ts";
 import { Banner, CopyButton, Icon, IconButton } from "./controls.tsx";
 import { FailureBanner } from "./failure-banner.tsx";
+import { useRetry } from "./use-retry.ts";
 
 const NO_HOST =
   "The turn stopped, because the host was unavailable and your settings allow no direct tools in its place.";
@@ -15,9 +16,8 @@ const NO_HOST =
 /** How a turn ended and what it cost. The newest, if it failed, can be tried again. */
 export function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): VNode {
   const sidebar = useSidebar();
-  const composer = useComposer(thread);
   const timeline = thread.timeline.value;
-  const retry = composer.retryOf(turn.id);
+  const retry = useRetry(thread, turn.id);
   const failure = turn.status === "failed" && turn.error;
   const answer = timeline.answerOf(turn.id);
   const fork = async (): Promise<void> => {
@@ -44,7 +44,7 @@ export function TurnEnd({ thread, turn }: { thread: OpenThread; turn: Turn }): V
   );
 }
 
-/** Only the newest turn's failure still calls for a remedy. The host's has a banner of its own while it lasts. */
+/** Only the newest turn's failure gets buttons to fix it. Those for an unavailable host are in `HostBanner`. */
 function TurnFailure({ failure, retry }: { failure: Failure; retry: (() => void) | undefined }): VNode {
   if (failure.code !== "host_unavailable")
     return retry ? (

@@ -7,7 +7,7 @@ import { textOf, type UserContent } from "../../src/protocol/content.ts";
 import type { TurnId } from "../../src/protocol/ids.ts";
 import type { OpenThread } from "../state/open-thread.ts";
 import { TurnActions } from "./changes.tsx";
-import { useComposer, useSidebar } from "./context.ts";
+import { useSidebar } from "./context.ts";
 import { Icon, IconButton } from "./controls.tsx";
 
 /** A longer message, such as a pasted log, shows its start. An editor shows all of it. */
@@ -30,7 +30,6 @@ interface UserMessageProps {
 
 export function UserMessage({ thread, message: { id, content, steering }, turnId }: UserMessageProps): VNode {
   const sidebar = useSidebar();
-  const composer = useComposer(thread);
   // Computed, so that a keystroke in the composer redraws no message.
   const editedTurn = useComputed(() => sidebar.draft.value.editing?.turnId);
   const isEdited = !steering && turnId !== null && editedTurn.value === turnId;
@@ -38,6 +37,8 @@ export function UserMessage({ thread, message: { id, content, steering }, turnId
   const typed = textOf(content.filter((piece) => !attachmentOf(piece)));
   const attachments = content.flatMap((piece) => attachmentOf(piece) ?? []);
   if (typed.length > MAX_SHOWN) attachments.unshift({ label: "The whole message", body: typed });
+  const sendAgain = (): void =>
+    sidebar.attempt(sidebar.client.request("turn/start", { threadId: thread.id, input: timeline.unsentFrom(id) }));
   return (
     <div class="sent">
       <article
@@ -75,7 +76,7 @@ export function UserMessage({ thread, message: { id, content, steering }, turnId
                 Put Back in Composer
               </button>
               {turnId === timeline.lastTurnId.value && (
-                <button type="button" class="link" onClick={() => composer.send(timeline.unsentFrom(id))}>
+                <button type="button" class="link" onClick={sendAgain}>
                   Send Again
                 </button>
               )}

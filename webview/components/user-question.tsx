@@ -13,7 +13,7 @@ interface ReplyProps {
   onAnswer: (answer: string) => void;
 }
 
-/** The ways to answer a question in words: a button for each option, and a box for anything else. */
+/** The ways to answer a question: a button for each option, and a box for anything else. */
 export function Reply({ requestId, question: { options, onlyOptions }, onAnswer }: ReplyProps): VNode {
   const typed = useSignal(draft?.requestId === requestId ? draft.text : "");
   const words = typed.value.trim();

@@ -24,7 +24,7 @@ export function toolOf(call: CallItem): string {
 
 export const isUnsuccessful = ({ status }: CallItem): boolean => status === "failed" || status === "declined";
 
-/** It has not been let through the gate yet. A read says that it was only when it ends, so it never counts. */
+/** Whether the call is waiting at the gate. A read gets `allowedBecause` only when it ends, so reads are left out. */
 export const isHeld = (call: CallItem): boolean =>
   call.status === "inProgress" && call.allowedBecause === undefined && changesSomething(call);
 

@@ -2,7 +2,7 @@ import { count } from "../../src/base/text.ts";
 import type { CommandChanges, ReviewFile } from "../../src/protocol/app/changes.ts";
 import type { CallItem } from "../../src/protocol/app/items.ts";
 
-/** A few files with no lines are usual: images, say. */
+/** Up to this many files may lack line counts, as images do, before the total of lines is left out. */
 const MAX_UNCOUNTED = 20;
 
 export interface Totals {

@@ -6,7 +6,7 @@ import type { Draft, SidebarMemory } from "../../src/protocol/app/sidebar.ts";
 const EMPTY: Draft = { text: "", asCell: false, attachments: [], editing: undefined, pending: undefined };
 /** Past this many threads, the draft that was edited longest ago is dropped. */
 const MAX_DRAFTS = 200;
-/** Of all threads together. */
+/** The limits on the history, for all threads together. */
 const HISTORY = { entries: 100, characters: 100_000 };
 
 /** The key of the earlier message or cell that is being edited in a thread. The thread's own draft waits meanwhile. */

@@ -20,7 +20,7 @@ export class OwnerStatus {
       else if (method === "processes/changed") this.processes.value = params.data;
     });
     const before = this.processes.peek();
-    // An answer is older than any notification that came with it.
+    // A notification that arrives during these requests is newer than their answers, which must not overwrite it.
     await Promise.all([
       this.#client.request("host/start", {}).then(({ host }) => (this.host.value ??= host)),
       this.#client.request("process/list", {}).then(({ data }) => {

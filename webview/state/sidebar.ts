@@ -45,7 +45,7 @@ export class Sidebar {
   readonly agents = new OpenAgents(this.client);
   /** Why the last thing that the person did was refused. */
   readonly refusal = signal<Failure | null>(null);
-  /** A cell from the editor can be on its way beside the draft. */
+  /** How many sends are under way. A cell from the editor can be sent at the same time as the draft. */
   readonly #sends = signal(0);
   readonly sending = computed(() => this.#sends.value > 0);
   /** Incremented when the composer should take the focus. */
@@ -91,7 +91,7 @@ export class Sidebar {
     this.list.follow();
     this.list.load({ folders: this.editor.value.folders });
     this.mcp.follow();
-    // Whatever shows another thread, the list or the composer would otherwise do so behind an agent's transcript.
+    // An agent's transcript covers the page, so it closes when another thread, the list or the composer is wanted.
     for (const cause of [this.thread, this.listing, this.focusRequests])
       cause.subscribe(() => this.agents.closeDownTo(0));
     this.folder.subscribe((cwd) => void this.mcp.load(cwd));
@@ -202,12 +202,12 @@ export class Sidebar {
   async sendDraft(): Promise<void> {
     if (this.sending.value && this.#lastSent) {
       const { text, accepted } = this.#lastSent;
-      // After an edit, the composer holds the draft that waited, which this Enter was not meant for.
+      // Once an edit is sent, the thread's own draft returns to the composer. A second Enter must not send that.
       if (this.draft.value.editing) return;
       if (text === this.draft.value.text || (await accepted) !== this.draftKey) return;
     }
     const key = this.draftKey;
-    // The owner may have been slower to take it than this page was to load.
+    // An earlier page was sending this draft, and the owner may have accepted it since the check in `start`.
     if (this.draft.value.pending && ((await this.#acceptIfArrived(key)) || key !== this.draftKey)) return;
     if (this.#attaching.size > 0) {
       const attached = await Promise.allSettled(this.#attaching);

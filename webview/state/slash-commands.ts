@@ -30,7 +30,7 @@ export async function listCommands({ client, folder }: Sidebar): Promise<SlashCo
   return folder.value === undefined ? [] : (await client.request("slashCommand/list", { cwd: folder.value })).data;
 }
 
-/** Carries out one of ours, and takes it out of the draft. Gives whether the draft is then to be sent. */
+/** Runs a built-in command, and removes it from the draft. Returns whether the rest of the draft is to be sent. */
 export async function runBuiltin(sidebar: Sidebar, name: BuiltinName, typed: string): Promise<boolean> {
   const [key, { text }] = [sidebar.draftKey, sidebar.draft.value];
   sidebar.drafts.edit(key, { text: typed });

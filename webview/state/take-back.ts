@@ -3,11 +3,9 @@ import type { MessageEdit } from "../../src/protocol/app/sidebar.ts";
 import type { EditorLink } from "./editor-link.ts";
 import type { OpenThread } from "./open-thread.ts";
 
-export const isWorking = (thread: OpenThread): boolean =>
-  thread.runningTurn.value !== undefined || thread.timeline.value.runningCells.value.length > 0;
-
 /** What a running command changes is not known until it ends. */
-export const mayHaveChanges = (thread: OpenThread): boolean => thread.changes.value.revision > 0 || isWorking(thread);
+export const mayHaveChanges = (thread: OpenThread): boolean =>
+  thread.changes.value.revision > 0 || thread.isWorking.value;
 
 /**
  * Takes back what the person has ticked, before an edited message is sent. False if they cancelled. The files go first,

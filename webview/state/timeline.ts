@@ -23,7 +23,7 @@ export class Timeline {
   readonly lastMessageAt = signal(0);
   readonly lastTurnId = signal<TurnId | undefined>(undefined);
   readonly runningCells = signal<{ turnId: TurnId | null; cell: CellItem }[]>([]);
-  /** What a turn last said that it waits for, until anything else comes of that turn. It has no row. */
+  /** Why a turn is waiting, such as for a retry. It is cleared once the turn makes progress, and has no row. */
   readonly wait = signal<{ turnId: TurnId | null; why: string; retryAtMs?: number | undefined } | null>(null);
   readonly #rows = new Map<ItemId, ItemRow>();
   readonly #cells = new Map<CellId, ItemId>();
@@ -67,7 +67,7 @@ export class Timeline {
     return this.#answers.get(turnId);
   }
 
-  /** A message that the model never got, with those after it, which may take it back. */
+  /** A message that the model never got, and the later ones that it also missed, since they may correct the first. */
   unsentFrom(id: ItemId): UserContent[] {
     const items = [...this.#rows.values()].map(({ entry }) => entry.peek().item);
     return items
