@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { count } from "../../base/text.ts";
+import { contains } from "../../os/paths.ts";
 import { isFolder } from "../../os/workspace-folder.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { CUSTOMISATION_NOUNS, type Customisation } from "../../protocol/app/customisations.ts";
@@ -19,7 +20,7 @@ type Item = vscode.QuickPickItem & { entry?: Customisation };
 
 function itemOf(entry: Customisation): Item {
   const path = vscode.workspace.asRelativePath(entry.source);
-  const file = path.startsWith(homedir()) ? `~${path.slice(homedir().length)}` : path;
+  const file = contains(homedir(), path) ? `~${path.slice(homedir().length)}` : path;
   return {
     label: `$(${ICONS[entry.state]}) ${withoutIcons(entry.name)}`,
     description: file === entry.name ? "" : withoutIcons(file),

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import * as z from "zod";
-import { displayPath } from "../../../os/paths.ts";
+import { contains, displayPath } from "../../../os/paths.ts";
 import { toolArguments } from "../../../tools/arguments.ts";
 import { LINE_END } from "../../../tools/edits/file-edit.ts";
 import type { Tool, ToolContext } from "../../../tools/tool.ts";
@@ -97,7 +97,7 @@ function hover(services: LanguageServices): Tool {
       const { answer, document, settled } = await settleAt(services, target, { path, ask }, signal);
       // The standard library's declarations come with the editor, and are nobody's secret.
       const editor = realPathOf(vscode.Uri.file(vscode.env.appRoot));
-      if (answer.sources.every((source) => source.startsWith(editor) || context.mayReveal(source))) {
+      if (answer.sources.every((source) => contains(editor, source) || context.mayReveal(source))) {
         const empty = answer.text === "" && mayBeUnsupported(document);
         return { text: answer.text, ...completeUnless(!settled && STILL_CHANGING, empty) };
       }
