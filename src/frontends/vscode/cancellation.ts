@@ -16,3 +16,18 @@ export async function withToken<Result>(
     cancellation.dispose();
   }
 }
+
+/** Runs our own work with a signal that VS Code's token aborts. */
+export async function withSignal<Result>(
+  token: vscode.CancellationToken,
+  run: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const controller = new AbortController();
+  if (token.isCancellationRequested) controller.abort();
+  const listener = token.onCancellationRequested(() => controller.abort());
+  try {
+    return await run(controller.signal);
+  } finally {
+    listener.dispose();
+  }
+}

@@ -4,6 +4,7 @@ import type { AppClient } from "../../protocol/app/client.ts";
 import type { AppServer } from "../../server/app-server.ts";
 import { ServedCells } from "../../server/served-cells.ts";
 import { splitImage } from "../../tools/files/images.ts";
+import { withSignal } from "./cancellation.ts";
 import { workspaceFolders } from "./folders.ts";
 
 export type CallChatTool = (
@@ -25,10 +26,7 @@ export function chatTools(server: AppServer, client: AppClient): CallChatTool {
       byFolder.get(cwd) ?? new ServedCells(server, client, { cwd, title: "Cells from Chat", hasDeclarations: false });
     byFolder.set(cwd, cells);
 
-    const cancel = new AbortController();
-    if (token.isCancellationRequested) cancel.abort();
-    const listener = token.onCancellationRequested(() => cancel.abort());
-    const { content } = await cells.call(name, input, cancel.signal).finally(() => listener.dispose());
+    const { content } = await withSignal(token, (signal) => cells.call(name, input, signal));
     return new vscode.LanguageModelToolResult(
       content.map((piece) => {
         if (piece.type === "text") return new vscode.LanguageModelTextPart(piece.text);

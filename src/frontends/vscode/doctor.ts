@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { codeModeHome } from "../../os/home.ts";
 import type { AppServer } from "../../server/app-server.ts";
+import { withSignal } from "./cancellation.ts";
 import { chooseFolder, workspaceFolders } from "./folders.ts";
 import { showHostProblem } from "./host-commands.ts";
 import { openWrapped } from "./opening.ts";
@@ -21,15 +22,12 @@ export async function showDoctorReport(server: AppServer): Promise<void> {
   const cwd = workspaceFolders().length > 0 ? await chooseFolder() : codeModeHome();
   if (cwd === null) return;
   const progress = { location: vscode.ProgressLocation.Notification, title: "Checking Code Mode", cancellable: true };
-  const cancel = new AbortController();
-  try {
-    const { report, isHostFailing } = await vscode.window.withProgress(progress, (_, token) => {
-      token.onCancellationRequested(() => cancel.abort());
-      return server.runDoctor(cwd, cancel.signal);
-    });
-    await openReport(report);
-    if (isHostFailing) showHostProblem("The doctor could not use the host.");
-  } catch (error) {
-    if (!cancel.signal.aborted) throw error;
-  }
+  const result = await vscode.window.withProgress(progress, (_, token) =>
+    withSignal(token, (signal) => server.runDoctor(cwd, signal)).catch((error: unknown) => {
+      if (!token.isCancellationRequested) throw error;
+    }),
+  );
+  if (!result) return;
+  await openReport(result.report);
+  if (result.isHostFailing) showHostProblem("The doctor could not use the host.");
 }

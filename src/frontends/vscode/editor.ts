@@ -96,7 +96,7 @@ export async function start(context: vscode.ExtensionContext): Promise<LoadedExt
     client,
     settings,
     memory,
-    handleRequest: editorRequestHandler(attachments, images, binDir, changes, context.secrets, client),
+    handleRequest: editorRequestHandler({ attachments, images, binDir, changes, secrets: context.secrets, client }),
     reviewApproval,
     handleChanges: (request) => changes.handle(request),
   });

@@ -1,4 +1,6 @@
 import * as vscode from "vscode";
+import type { AppClient } from "../../protocol/app/client.ts";
+import type { ThreadId } from "../../protocol/ids.ts";
 import { showWarningWithFix, withoutIcons } from "./messages.ts";
 import { pickOne } from "./quick-input.ts";
 
@@ -29,4 +31,9 @@ export async function chooseFolder(): Promise<string | null> {
   const active = uri?.scheme === "file" ? vscode.workspace.getWorkspaceFolder(uri) : undefined;
   const options = { placeHolder: "The folder that this thread works in" };
   return active?.uri.fsPath ?? (await pickOne(items, options))?.path ?? null;
+}
+
+/** The thread's folder or, with no thread, the folder for a new one. */
+export async function threadFolder(client: AppClient, threadId: ThreadId | null): Promise<string | null> {
+  return threadId ? (await client.request("thread/read", { threadId })).thread.cwd : chooseFolder();
 }

@@ -5,7 +5,7 @@ import type { Activity } from "./activity.ts";
 import { askWarning, showWarningWithFix } from "./messages.ts";
 import type { EditorSettings } from "./settings.ts";
 
-// Neither text names the address. VS Code shows equal notifications once, so typing raises no row of them.
+// Neither text names the address. VS Code merges equal notifications, so they do not pile up as the address is typed.
 const WAITING = "The host's settings have changed. They apply once the running turns and cells have ended.";
 const UNCONFIRMED = "The host's address has changed. Nothing is sent there until you confirm it.";
 const SWITCH_NOW = "End Cells and Switch";

@@ -4,6 +4,7 @@
  */
 /* oxlint-disable no-restricted-properties */
 import * as vscode from "vscode";
+import { messageOf } from "../../base/errors.ts";
 import { withToken } from "./cancellation.ts";
 
 type PickOptions = Omit<vscode.QuickPickOptions, "canPickMany" | "ignoreFocusOut">;
@@ -30,6 +31,18 @@ export async function askText(
   withdrawn?: AbortSignal,
 ): Promise<string | undefined> {
   return withToken(withdrawn, (token) => vscode.window.showInputBox({ ...options, ignoreFocusOut: true }, token));
+}
+
+/** An input box's `validateInput`, which shows the message of whatever `parse` throws. */
+export function validateWith(parse: (typed: string) => unknown): (typed: string) => string | undefined {
+  return (typed) => {
+    try {
+      parse(typed);
+      return undefined;
+    } catch (error) {
+      return messageOf(error);
+    }
+  };
 }
 
 export function createPicker<Item extends vscode.QuickPickItem>(): vscode.QuickPick<Item> {

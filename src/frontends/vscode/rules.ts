@@ -39,10 +39,10 @@ export function showRuleProblems(binDir: string, log: Log): vscode.Disposable {
 
   async function update(): Promise<void> {
     const round = ++latest;
-    const books = await Promise.all(readers.map((reader) => reader.current()));
+    const ruleSets = await Promise.all(readers.map((reader) => reader.current()));
     if (round !== latest) return;
     diagnostics.clear();
-    for (const problem of books.flatMap(({ problems }) => problems))
+    for (const problem of ruleSets.flatMap(({ problems }) => problems))
       diagnostics.set(uriOf(problem.file), [diagnosticOf(problem)]);
   }
   const refresh = (): void => void update().catch((error) => log.error(`Cannot check the rules: ${messageOf(error)}`));

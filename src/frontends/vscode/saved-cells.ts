@@ -1,12 +1,11 @@
 import * as vscode from "vscode";
-import { messageOf } from "../../base/errors.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { type SavedCell, savedCellCall } from "../../protocol/app/saved-cells.ts";
 import { identifierOf } from "../../protocol/host/names.ts";
 import { runCell } from "./cell-commands.ts";
-import { chooseFolder } from "./folders.ts";
+import { threadFolder } from "./folders.ts";
 import { showInfo, showStatus, withoutIcons } from "./messages.ts";
-import { askText, pickOne } from "./quick-input.ts";
+import { askText, pickOne, validateWith } from "./quick-input.ts";
 import type { SidebarView } from "./sidebar-view.ts";
 
 const SAVE_TITLE = "Save as Tool";
@@ -40,20 +39,13 @@ function askForInput(cell: SavedCell): Promise<string | undefined> {
     title: `Input of ${name}`,
     prompt: bareField === undefined ? "JSON" : `${bareField || "Text"}, or all of the input as JSON`,
     placeHolder: hint,
-    validateInput(typed) {
-      try {
-        return void savedCellCall(cell, typed);
-      } catch (error) {
-        return messageOf(error);
-      }
-    },
+    validateInput: validateWith((typed) => savedCellCall(cell, typed)),
   });
 }
 
 /** Runs the saved cell that the person picks in the open thread. Picking a file that was left out opens it. */
 export async function runSavedCell(client: AppClient, sidebar: SidebarView): Promise<void> {
-  const { threadId } = sidebar;
-  const cwd = threadId ? (await client.request("thread/read", { threadId })).thread.cwd : await chooseFolder();
+  const cwd = await threadFolder(client, sidebar.threadId);
   if (cwd === null) return;
   const { cells, skipped } = await client.request("savedCell/list", { cwd });
   if (cells.length + skipped.length === 0)

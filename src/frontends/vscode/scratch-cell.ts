@@ -6,7 +6,7 @@ import { digest } from "../../os/digest.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { realPathOf } from "./documents.ts";
-import { chooseFolder } from "./folders.ts";
+import { threadFolder } from "./folders.ts";
 
 /** The manifest gives a file of this name its Run button and key. */
 const NAME = "scratch.cell.js";
@@ -31,7 +31,7 @@ export async function openScratchCell(
   storage: vscode.Uri,
   threadId: ThreadId | null,
 ): Promise<void> {
-  const cwd = threadId ? (await client.request("thread/read", { threadId })).thread.cwd : await chooseFolder();
+  const cwd = await threadFolder(client, threadId);
   if (cwd === null) return;
   const folder = join(scratchFolder(storage), digest(cwd, 12));
   const { source } = await client.request("catalog/declarations", { cwd });

@@ -39,9 +39,9 @@ async function responseFor(
   prompts: ApprovalPrompts,
   withdrawn: AbortSignal,
 ): Promise<Response | undefined> {
-  const inWords = userQuestionIn(approval);
-  if (inWords && choice === "review") {
-    const answer = await prompts.askAnswer(approval, inWords, withdrawn);
+  const question = userQuestionIn(approval);
+  if (question && choice === "review") {
+    const answer = await prompts.askAnswer(approval, question, withdrawn);
     return answer === undefined ? undefined : { decision: "accept", answer };
   }
   const chosen = choice === "review" ? await prompts.review(approval, withdrawn) : choice;

@@ -61,10 +61,10 @@ function invitationFor({ title, subjects: [subject] }: ApprovalWording, { server
 
 /** A notification offers to allow only what it can quote exactly. For anything else it offers the dialog. */
 export function notificationFor(approval: Approval): Notification {
-  const question = describeApproval(approval);
-  const inWords = userQuestionIn(approval);
-  if (inWords) return invitationFor(question, inWords);
-  const { title, subjects, accepts } = question;
+  const wording = describeApproval(approval);
+  const question = userQuestionIn(approval);
+  if (question) return invitationFor(wording, question);
+  const { title, subjects, accepts } = wording;
   const [subject] = subjects;
   const [first] = approval.calls;
   const count = subjects.reduce((sum, { times }) => sum + times, 0);
@@ -81,7 +81,7 @@ export function notificationFor(approval: Approval): Notification {
     const phrase = REQUEST_PHRASES[kind][count > 1 ? 1 : 0].replace("#", String(count));
     return {
       text: `Code Mode asks to ${phrase}. Review it to answer.`,
-      buttons: buttonsFor(["review", "decline"], question),
+      buttons: buttonsFor(["review", "decline"], wording),
     };
   }
   // A subject is ASCII, so it cannot contain the curly quote that closes it.
@@ -94,7 +94,7 @@ export function notificationFor(approval: Approval): Notification {
   const fitting = offered.includes("acceptForCell") ? offered.slice(0, 2) : offered;
   return {
     text: `Code Mode: ${title} ${texts.map((text) => `“${text}”`).join(", ")}${place}${asker}`,
-    buttons: buttonsFor([...fitting, "decline", "review"], question),
+    buttons: buttonsFor([...fitting, "decline", "review"], wording),
   };
 }
 
@@ -110,10 +110,10 @@ export function fitsDialog(detail: string): boolean {
 }
 
 export function dialogFor(approval: Approval): Dialog {
-  const question = describeApproval(approval);
+  const wording = describeApproval(approval);
   const asker = approval.cellId === null ? "Asked by the model." : `Asked by cell ${approval.cellId}.`;
   const namesItsAsker = belongsToNoCall(approval) || approval.calls.every(({ agent }) => agent);
-  const detail = namesItsAsker ? questionText(question) : `${asker} ${questionText(question)}`;
-  const refusals: Choice[] = question.takesReason ? ["decline", "explain", "cancel"] : ["decline", "cancel"];
-  return { title: question.title, detail, buttons: buttonsFor([...question.accepts, ...refusals], question) };
+  const detail = namesItsAsker ? questionText(wording) : `${asker} ${questionText(wording)}`;
+  const refusals: Choice[] = wording.takesReason ? ["decline", "explain", "cancel"] : ["decline", "cancel"];
+  return { title: wording.title, detail, buttons: buttonsFor([...wording.accepts, ...refusals], wording) };
 }

@@ -33,15 +33,18 @@ async function pick(title: string, choices: Choice[]): Promise<number | null> {
 
 export type EditorRequestHandler = (method: EditorMethod, params: unknown) => Promise<unknown>;
 
+interface EditorRequestParts {
+  attachments: Attachments;
+  images: DraftImages;
+  binDir: string;
+  changes: ChangeReview;
+  secrets: vscode.SecretStorage;
+  client: AppClient;
+}
+
 /** Serves the requests that the sidebar's page makes of the editor. */
-export function editorRequestHandler(
-  attachments: Attachments,
-  images: DraftImages,
-  binDir: string,
-  changes: ChangeReview,
-  secrets: vscode.SecretStorage,
-  client: AppClient,
-): EditorRequestHandler {
+export function editorRequestHandler(parts: EditorRequestParts): EditorRequestHandler {
+  const { attachments, images, binDir, changes, secrets, client } = parts;
   let latestSearch = new AbortController();
   const handlers: Handlers = {
     chooseFolder,

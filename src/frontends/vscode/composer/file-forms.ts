@@ -11,7 +11,7 @@ const END_LENGTH = MAX_LENGTH / 2;
 
 export type FileForm = "text" | "long" | "image" | "folder" | "binary";
 
-/** What the person is told, in the composer and in the transcript, where the model does not get the whole file. */
+/** The note on an attachment, in the composer and the transcript, when the model does not get the whole file. */
 export const FORM_NOTES: Partial<Record<FileForm, string>> = {
   long: "start and end",
   folder: "name only",

@@ -9,6 +9,7 @@ import { type ContentBlock, type McpResult, resultSchema } from "../../../mcp/re
 import type { Settings } from "../../../protocol/app/settings.ts";
 import type { PlannedOutside } from "../../../tools/planned-call.ts";
 import type { Tool, ToolSource } from "../../../tools/tool.ts";
+import { withToken } from "../cancellation.ts";
 import { CHAT_TOOLS } from "../chat-tool-names.ts";
 import { showStatus, withoutIcons } from "../messages.ts";
 import { pickMany } from "../quick-input.ts";
@@ -65,19 +66,17 @@ function blockOf(part: unknown): ContentBlock {
 }
 
 async function invoke(name: string, input: object, signal: AbortSignal): Promise<ContentBlock[]> {
-  const cancellation = new vscode.CancellationTokenSource();
   try {
     const options = { input, toolInvocationToken: undefined };
-    const result = await abortable(Promise.resolve(vscode.lm.invokeTool(name, options, cancellation.token)), signal);
+    const result = await withToken(signal, (token) =>
+      abortable(Promise.resolve(vscode.lm.invokeTool(name, options, token)), signal),
+    );
     return result.content.map(blockOf);
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof Error && error.name === "Canceled")
       throw new CodeModeError("denied", `The user cancelled ${name} in its extension's own question.`);
     throw error;
-  } finally {
-    if (signal.aborted) cancellation.cancel();
-    cancellation.dispose();
   }
 }
 

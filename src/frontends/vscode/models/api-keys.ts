@@ -1,9 +1,8 @@
 import * as vscode from "vscode";
-import { messageOf } from "../../../base/errors.ts";
 import { parseHeaders } from "../../../models/headers.ts";
 import { type Provider, providerOf, PROVIDERS } from "../../../models/provider-list.ts";
 import { showStatus } from "../messages.ts";
-import { askText, pickOne } from "../quick-input.ts";
+import { askText, pickOne, validateWith } from "../quick-input.ts";
 import { chosenModel, headersName, secretName } from "./access.ts";
 
 /** Sets or removes the key of the provider that the person picks. */
@@ -51,15 +50,6 @@ export async function saveKey(provider: Provider, key: string, secrets: vscode.S
   showStatus(`the ${provider.label} key is saved.`);
 }
 
-function problemIn(headers: string): string | undefined {
-  try {
-    parseHeaders(headers, "these");
-    return undefined;
-  } catch (error) {
-    return messageOf(error);
-  }
-}
-
 async function askForHeaders(providers: readonly Provider[], secrets: vscode.SecretStorage): Promise<void> {
   const choices = providers.map(({ id, label }) => ({ id, label }));
   const provider = await pickOne(choices, { placeHolder: "The provider whose requests get the headers" });
@@ -69,7 +59,7 @@ async function askForHeaders(providers: readonly Provider[], secrets: vscode.Sec
     prompt:
       "Name: value, with \\n between headers. They are kept in VS Code's secret storage. Leave it empty for none.",
     password: true,
-    validateInput: problemIn,
+    validateInput: validateWith((headers) => parseHeaders(headers, "these")),
   });
   if (typed === undefined) return;
   const name = headersName(provider.id);

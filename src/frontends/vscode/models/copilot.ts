@@ -8,7 +8,7 @@ import { DEFAULT_WINDOW } from "../../../models/context-window.ts";
 
 export const isCopilot = ({ vendor }: vscode.LanguageModelChat): boolean => vendor === "copilot";
 
-/** Copilot lists the models of its own chores too, and hides them only from its own picker. Some refuse extensions. */
+/** Copilot also lists the models that it uses internally, and hides them only in its picker. Some refuse extensions. */
 export function isInternal(chat: vscode.LanguageModelChat): boolean {
   return isCopilot(chat) && (chat.id.startsWith("copilot-") || chat.id === "gpt-4o-mini");
 }

@@ -6,13 +6,14 @@ import type { Provider } from "../../../models/provider-list.ts";
 import { resolveSdkModel } from "../../../models/providers.ts";
 import { CHOOSE_MODEL, SET_BASE_URL, setKey } from "../../../models/remedies.ts";
 import { DEFAULT_RETRY_POLICY } from "../../../models/sdk-model.ts";
+import { withSignal } from "../cancellation.ts";
 import { askInDialog, withoutLinks } from "../messages.ts";
 import { askText } from "../quick-input.ts";
 import { writeUserSetting } from "../settings.ts";
 import { baseUrlSetting, headersName, providerAccess } from "./access.ts";
 import { askForKey, saveKey } from "./api-keys.ts";
 
-/** The person is waiting. */
+/** Short delays, because the person is waiting for the check. */
 const QUICK_RETRIES = { ...DEFAULT_RETRY_POLICY, firstRetryMs: 100, longestRetryMs: 5000 };
 const BUTTONS = { key: "Enter a Key", url: "Change the Address", anyway: "Use Anyway" };
 
@@ -92,13 +93,12 @@ export class ProviderSetup {
     const title = withoutLinks(`Checking that ${modelId} answers`);
     const progress = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
     return vscode.window.withProgress(progress, async (_progress, token) => {
-      const stop = new AbortController();
-      token.onCancellationRequested(() => stop.abort());
       try {
-        await probeModel(await resolveSdkModel(modelId, this.access, QUICK_RETRIES), stop.signal);
+        const model = await resolveSdkModel(modelId, this.access, QUICK_RETRIES);
+        await withSignal(token, (signal) => probeModel(model, signal));
         return undefined;
       } catch (error) {
-        return { ...failureOf(error), ...(stop.signal.aborted && { code: "cancelled" }) };
+        return { ...failureOf(error), ...(token.isCancellationRequested && { code: "cancelled" }) };
       }
     });
   }

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { NEVER_ABORTED } from "../../../base/abortable.ts";
 import { failureOf } from "../../../base/errors.ts";
 import { formatNumber } from "../../../base/text.ts";
 import { resolveProviderServer } from "../../../models/access.ts";
@@ -122,7 +123,7 @@ async function listOf(setup: ProviderSetup): Promise<ModelItem[] | undefined> {
   try {
     const models = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title: `Asking ${provider.label} for its models` },
-      async () => listModels(await resolveProviderServer(provider, setup.access), new AbortController().signal),
+      async () => listModels(await resolveProviderServer(provider, setup.access), NEVER_ABORTED),
     );
     return models.map(({ name, window }) => ({
       label: withoutIcons(name),
