@@ -32,18 +32,19 @@ function describe(command: string, { files, total, shared, notCovered }: Command
 /** Tells the person which files each command changed, and why one waits while the workspace is copied. */
 export function reportCommandChanges(client: AppClient): void {
   let progressAtMs = -Infinity;
-  let lastReport = "";
+  let lastKey = "";
   client.listenToEach(({ method, params }) => {
     if ((method !== "item/updated" && method !== "item/completed") || params.item.type !== "commandExecution") return;
-    const { command, progress, changed } = params.item;
+    const { id, command, progress, changed } = params.item;
     if (progress && performance.now() - progressAtMs >= PROGRESS_MS) {
       progressAtMs = performance.now();
       printMessage(progress);
     }
     if (!changed || changed.total + changed.notCovered.length === 0) return;
-    // Commands that ran together all carry the same list.
     const report = describe(command, changed);
-    if (report !== lastReport) printMessage(report);
-    lastReport = report;
+    // Each update of an item repeats its list, and commands that ran together all carry the same one.
+    const key = changed.shared ? report : `${id} ${report}`;
+    if (key !== lastKey) printMessage(report);
+    lastKey = key;
   });
 }

@@ -3,6 +3,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { Mutex } from "../../base/mutex.ts";
 import { VERSION } from "../../base/version.ts";
+import type { CellItem } from "../../protocol/app/items.ts";
 import { builtinIn } from "../../protocol/app/slash-calls.ts";
 import type { ThreadSummary } from "../../protocol/app/thread.ts";
 import { textOf } from "../../protocol/content.ts";
@@ -10,6 +11,7 @@ import { bottomLine } from "./bottom-line.ts";
 import { printLines, printMessage, stripControls } from "./console.ts";
 import { CONVERSATION_COMMANDS, type CurrentThread, listCommands, sendMessage } from "./conversation-commands.ts";
 import { printFailure, printSummary, snapshotOf, stopAtExit, stopWork } from "./ending.ts";
+import { describeFailure } from "./progress.ts";
 import { printReplies } from "./replies.ts";
 import type { TerminalRun } from "./terminal-run.ts";
 
@@ -39,7 +41,7 @@ export class Conversation {
       if (method === "item/completed" && params.item.type === "userMessage" && params.item.steering === "returned")
         printMessage("The turn ended before the model had your last message. Up brings it back, and /retry sends it.");
       if (method === "item/completed" && params.item.type === "cell" && params.item.author === "user")
-        printLines(textOf(params.item.output).trimEnd());
+        this.#printCell(params.item);
       if (method !== "turn/completed") return;
       printFailure(params.turn);
       this.#inOrder(() => printSummary(client, params.threadId, params.turn.id));
@@ -53,6 +55,14 @@ export class Conversation {
     beforeExit.defer(() => this.#sayGoodbye());
     this.#inOrder(() => this.#take(invocation.operands.join(" ")));
     return this.#ended.promise;
+  }
+
+  /** Prints the result of a saved cell that the person ran. */
+  #printCell(cell: CellItem): void {
+    printLines(textOf(cell.output).trimEnd());
+    // Without --quiet, the progress lines have the failure already.
+    const failure = this.#run.invocation.flags.quiet && describeFailure(cell);
+    if (failure) printLines(failure, "yellow");
   }
 
   #inOrder(work: () => Promise<void>): void {

@@ -32,7 +32,7 @@ function nameOf(call: CallItem): string {
 }
 
 /** Why the item did not succeed, unless that is not worth a line. */
-function describeFailure(item: Item): string | undefined {
+export function describeFailure(item: Item): string | undefined {
   if (item.type === "cell")
     return item.status === "failed" ? `Cell ${item.cellId} failed: ${oneLine(item.error ?? "")}` : undefined;
   if (!isCall(item) || item.status === "completed" || item.error?.code === "cancelled") return undefined;

@@ -49,7 +49,7 @@ async function waitingIn(client: AppClient, thread: ThreadSummary, names: string
   return { ...list, files: pending.filter((row) => names?.some((name) => isIn(name, row)) ?? true) };
 }
 
-function mentionNotCovered(paths: readonly NotCovered[]): void {
+export function mentionNotCovered(paths: readonly NotCovered[]): void {
   for (const { path: file, why } of paths) printMessage(`Undo does not cover ${shownPath(file)}: ${why}`);
 }
 
@@ -111,7 +111,7 @@ async function takeBack(
   const consent = { force: flags.force ?? false, acrossHead: flags["across-head"] ?? false };
   let result = await request(consent);
   if (result.headMoved) {
-    if (!(await confirmAcrossHead(command))) return false;
+    if (!(await confirmAcrossHead(command, "add --across-head"))) return false;
     result = await request({ ...consent, acrossHead: true });
   }
   const { done, conflicts, notCovered } = result;
@@ -123,10 +123,11 @@ async function takeBack(
   return conflicts.length + notCovered.length === 0;
 }
 
-async function confirmAcrossHead(command: string): Promise<boolean> {
+/** Asks whether to go on although HEAD has moved. With no terminal, prints `remedy` and returns false. */
+export async function confirmAcrossHead(command: string, remedy: string): Promise<boolean> {
   const cause = "Git's HEAD has moved since these changes were made, as after a commit or a switch of branch.";
   if (!canAsk()) {
-    printMessage(`${cause} Nothing was changed. To ${command} them anyway, add --across-head.`);
+    printMessage(`${cause} Nothing was changed. To ${command} them anyway, ${remedy}.`);
     return false;
   }
   printMessage(`${cause} Go on and ${command} them? [y/N]`);

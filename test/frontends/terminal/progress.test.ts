@@ -167,6 +167,25 @@ test("a conversation has the sidebar's commands, and the person's skills, comman
   expect(model.requests).toHaveLength(1);
 });
 
+test("a quiet conversation still says why a saved cell failed", async () => {
+  await using model = await startMockModel();
+  const folders = scratchFolders();
+  writeFiles(folders.cwd, {
+    ".code-mode/tools/fail.js":
+      'export const description = "Fails."; export default () => { throw Error("No luck"); };',
+  });
+  const { shows, type } = onTerminal(["--quiet"], { folders, env: environmentFor(model) });
+  await shows(/> /);
+  type("/fail\r");
+  await shows(/Cell 1 failed: .*No luck/);
+});
+
+test("a command that is run again, and changes the same, is reported again", async () => {
+  const stdin = 'for (const _ of [1, 2, 3]) await tools.exec_command({ cmd: "echo line >> log" });';
+  const { stderr } = await codeMode(["run", "-"], { stdin }).result;
+  expect(stderr.match(/\w log .*/g)).toEqual(["A log +1 -0", "M log +1 -0", "M log +1 -0"]);
+});
+
 test("--output-schema makes the answer JSON that fits, within one turn, or fails", async () => {
   await using model = await startMockModel();
   const folders = scratchFolders();

@@ -1,25 +1,9 @@
-import { randomUUID } from "node:crypto";
-import { realpath } from "node:fs/promises";
+// Edits that a crash left half written.
+
 import type { InterruptedEdit } from "../../protocol/app/changes.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
-import { patchRequest } from "../../tools/edits/apply-patch.ts";
-import type { EditJournal } from "../../tools/edits/commit.ts";
-import { planEdits } from "../../tools/edits/plan.ts";
 import { printMessage } from "./console.ts";
-import { readInput } from "./input.ts";
-
-/** `code-mode apply-patch`. The person runs it themselves, so it has no thread, asks nothing and keeps no undo. */
-export async function applyPatchFromStdin(): Promise<boolean> {
-  const context = { cwd: await realpath("."), buffers: undefined };
-  const planned = await planEdits(patchRequest(await readInput("-")), context);
-  const drafts = { name: `.code-mode-${randomUUID()}.tmp`, folder: undefined };
-  const journal: EditJournal = { begin: () => Promise.resolve(drafts), end() {} };
-  // With no journal to recover from, a signal may stop it only before the first write.
-  const stop = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, () => stop.abort());
-  process.stdout.write((await planned.run({ journal, changed() {} }, stop.signal)).summary);
-  return true;
-}
+import { confirmAcrossHead, mentionNotCovered } from "./review.ts";
 
 const describe = ({ written, total }: InterruptedEdit): string =>
   `An earlier edit in this folder was cut short after ${written} of its ${total} files.`;
@@ -41,10 +25,19 @@ export async function recoverEdits(client: AppClient, keep: boolean): Promise<bo
       process.stdout.write(`${describe(edit)} Those were kept.\n`);
       continue;
     }
-    const { done, conflicts } = await client.request("changes/undo", selection);
+    let result = await client.request("changes/undo", selection);
+    if (result.headMoved) {
+      if (!(await confirmAcrossHead("undo", "run this on a terminal"))) {
+        settled = false;
+        continue;
+      }
+      result = await client.request("changes/undo", { ...selection, acrossHead: true });
+    }
+    const { done, conflicts, notCovered } = result;
     process.stdout.write(`${describe(edit)} Files undone: ${done.length}.\n`);
     for (const path of conflicts) printMessage(`${path} has changed since, and was left as it is.`);
-    settled &&= conflicts.length === 0;
+    mentionNotCovered(notCovered);
+    settled &&= conflicts.length + notCovered.length === 0;
   }
   return settled;
 }
