@@ -1,10 +1,11 @@
-// An accented letter is one character or a letter and a mark. Both look the same, and a model writes the first.
+// Unicode spells an accented letter as one character (NFC), or as a letter and a combining mark (NFD). Both look the
+// same, and a model writes NFC whichever the file has.
 import { isAscii } from "../../../base/text.ts";
 
 export type Span = [from: number, to: number];
 
 const WORD = /[\p{L}\p{M}\p{N}]+/gu;
-/** The most characters that one decomposes into. */
+/** The most characters that NFD makes of a single one. */
 const MAX_DECOMPOSED = 4;
 
 /** Whether this offset is between a letter and its accent. */

@@ -1,7 +1,7 @@
 import type { Lines } from "./lines.ts";
 
 /** Comments, conditional directives and access labels, which are often less indented than the block that holds them. */
-const ASIDE = /^(?:#|\/\/|(?:ifn?eq|ifn?def|else|endif)(?:\s|$)|(?:public|protected|private)\b[\w ]*:$)/;
+const OUTDENTED_IN_BLOCK = /^(?:#|\/\/|(?:ifn?eq|ifn?def|else|endif)(?:\s|$)|(?:public|protected|private)\b[\w ]*:$)/;
 /** Strings and comments. The second group is the text of a string of several lines that is still open. */
 const QUOTED = /("""|'''|`)(?:.*?\1|(.*))|"[^"\n]*"|'[^'\n]*'|(?:#|\/\/)[^\n]*/gs;
 
@@ -31,7 +31,7 @@ export function blockEnd(lines: Lines, header: number): number | undefined {
     quote = openQuote(quote + lines.slice(scanned, at));
     scanned = at;
     const line = lines.at(at)?.trim() ?? "";
-    if (quote || ASIDE.test(line) || lines.at(at - 1)?.endsWith("\\")) continue;
+    if (quote || OUTDENTED_IN_BLOCK.test(line) || lines.at(at - 1)?.endsWith("\\")) continue;
     if (own < depth) break;
     if (holdsList && line.startsWith("- ")) opened = true;
     else if (/^[\]}][^{[(:]*$/.test(line)) return opened ? at + 1 : undefined;

@@ -22,17 +22,17 @@ function fitted(file: Lines, at: number, place: Place, label: string): HunkLine[
 }
 
 /**
- * Whether a hunk that names no place belongs with the one before it, and so not at the end of the file: that one
- * changes nothing, or a later one has a place, and hunks are in the file's order.
+ * A hunk with only added lines and no @@ line goes to the end of the file. This says whether it was more likely meant
+ * to follow the previous hunk: because that one is only context, or because a later hunk matches lines further down.
  */
-function isMeantHigherUp(hunks: readonly Hunk[], index: number): boolean {
-  const quotes = (hunk: Hunk | undefined): boolean => hunk?.lines.some(({ sign }) => sign !== "+") ?? false;
+function belongsAfterPrevious(hunks: readonly Hunk[], index: number): boolean {
+  const hasOldLines = (hunk: Hunk | undefined): boolean => hunk?.lines.some(({ sign }) => sign !== "+") ?? false;
   const before = hunks[index - 1];
-  if (!before || !quotes(before)) return false;
-  return before.lines.every(({ sign }) => sign === " ") || hunks.slice(index + 1).some(quotes);
+  if (!before || !hasOldLines(before)) return false;
+  return before.lines.every(({ sign }) => sign === " ") || hunks.slice(index + 1).some(hasOldLines);
 }
 
-/** Lines that are not removed keep their bytes, and the file keeps ending as it did. */
+/** Lines that are not removed keep their bytes, and a final line ending is neither added nor removed. */
 export function applyHunks(text: string, hunks: readonly Hunk[], name: string): string {
   const file = new Lines(text);
   const locator = new Locator(file, hunks);
@@ -51,7 +51,7 @@ export function applyHunks(text: string, hunks: readonly Hunk[], name: string): 
     const label = `hunk ${index + 1} of ${name}`;
     const place = locator.locate(hunk, copied, label);
     if (place.at === undefined) {
-      if (!hunk.atEnd && copied < file.length && isMeantHigherUp(hunks, index))
+      if (!hunk.atEnd && copied < file.length && belongsAfterPrevious(hunks, index))
         throw refusal(
           `The place of ${label} is not clear`,
           " It only adds lines, and has no context. Give the lines above and below them in the same hunk.",
@@ -60,7 +60,7 @@ export function applyHunks(text: string, hunks: readonly Hunk[], name: string): 
       continue;
     }
     copyTo(place.at);
-    /** A line that stands in for a removed one takes its ending, so that changing a word changes no other byte. */
+    /** A line that replaces a removed one takes its ending, so that changing a word changes no other byte. */
     let freedEnds: string[] = [];
     for (const { sign, text: line } of fitted(file, place.at, place, label)) {
       if (sign === "-") freedEnds.push(file.endOf(copied++));

@@ -1,43 +1,46 @@
+// Gives a hunk's added lines the file's indentation. In Python, YAML and make a wrong guess changes the meaning, so
+// every doubtful case is refused.
 import { withoutBom } from "../encoding.ts";
-import { indentOf, isBlank, type Lines } from "./lines.ts";
-import type { Place } from "./locate.ts";
-import type { HunkLine } from "./parse.ts";
 import {
   fileUnitOf,
+  type IndentMapping,
   linesNear,
-  type Quote,
-  type Reading,
-  readingsOf,
+  mappingsFor,
+  type MatchedIndent,
   stepBetween,
   stepsIn,
   unitNear,
   unitOfNewLevel,
-} from "./readings.ts";
+} from "./indent-mappings.ts";
+import { indentOf, isBlank, type Lines } from "./lines.ts";
+import type { Place } from "./locate.ts";
+import type { HunkLine } from "./parse.ts";
 
 const MAX_HEADER_LENGTH = 400;
 
-/** The file's nearest lines with text around the first added line. Below a replacement is the line that it replaces. */
+/** The file's non-blank lines around the first added line. If that replaces a line, `below` is the replaced one. */
 interface Neighbours {
   above: string;
   below: string;
 }
 
-/** What there is to go by. */
-interface Evidence {
-  quotes: Quote[];
-  /** Each indentation that an added line has, and that of the first. */
+/** What the choice of a mapping is based on. */
+interface IndentFacts {
+  matched: MatchedIndent[];
+  /** The distinct indentations of the added lines. */
   added: string[];
+  /** The indentation of the first added line. */
   first: string;
   around: Neighbours;
 }
 
-const asWritten: Reading = (indent) => indent;
+const asWritten: IndentMapping = (indent) => indent;
 
 const isAdded = ({ sign, text }: HunkLine): boolean => sign === "+" && !isBlank(text);
 
 const isDeeper = (indent: string, than: string): boolean => indent !== than && indent.startsWith(than);
 
-/** Whether the lines indented under this one belong to it for that reason alone, as in Python, YAML and make. */
+/** Whether this line opens a block that only indentation delimits, as in Python, YAML and make. */
 function isHeader(line: string): boolean {
   const start = line.slice(0, MAX_HEADER_LENGTH);
   return /^[^#]*:\s*(?:#.*)?$/.test(start) || /^[\w.%$][\w.%$()/ -]*::?(?: [^=]*[^=\\,([{])?$/.test(start);
@@ -49,18 +52,20 @@ function fitsBetween(indent: string, neighbours: Neighbours): boolean {
   return indent === below || (above.startsWith(indent) && indent.startsWith(below));
 }
 
-/** Whether added lines can be trusted as they are, in a hunk whose quoted lines are off in no regular way. */
-function standAsWritten(added: readonly string[], quotes: readonly Quote[]): boolean {
-  const misused = new Set(quotes.flatMap(({ written, actual }) => (written === actual ? [] : written)));
-  const sure = new Set(quotes.flatMap(({ written, actual, removed }) => (removed || written === actual ? actual : [])));
+/** Whether the added lines can keep their own indentation, in a hunk whose matched lines fit no mapping. */
+function canKeepIndentation(added: readonly string[], matched: readonly MatchedIndent[]): boolean {
+  const wrong = new Set(matched.flatMap(({ written, actual }) => (written === actual ? [] : written)));
+  const confirmed = new Set(
+    matched.flatMap(({ written, actual, removed }) => (removed || written === actual ? actual : [])),
+  );
   const [first = ""] = added;
-  const swapsTabs = quotes.some(({ written, actual }) => written && actual && written[0] !== actual[0]);
+  const swapsTabs = matched.some(({ written, actual }) => written && actual && written[0] !== actual[0]);
   const isUnderFirst = (indent: string): boolean => first !== "" && !swapsTabs && isDeeper(indent, first);
-  return added.every((indent) => !misused.has(indent) && (sure.has(indent) || isUnderFirst(indent)));
+  return added.every((indent) => !wrong.has(indent) && (confirmed.has(indent) || isUnderFirst(indent)));
 }
 
-/** Whether added lines would break a block, in a hunk that quotes no indented line and so has shown nothing. */
-function breaksBlock(file: Lines, at: number, { lines, anchor }: Place, { first, around }: Evidence): boolean {
+/** Whether added lines would break a block, in a hunk with no indented line to check its indentation against. */
+function breaksBlock(file: Lines, at: number, { lines, anchor }: Place, { first, around }: IndentFacts): boolean {
   const body = indentOf(around.below);
   if (anchor !== undefined && isDeeper(body, indentOf(around.above))) {
     if (isHeader(around.above) && first !== body) return true;
@@ -73,7 +78,7 @@ function breaksBlock(file: Lines, at: number, { lines, anchor }: Place, { first,
   return unit !== undefined && steps.some(({ step }) => step[0] !== unit[0]);
 }
 
-function quotesOf(file: Lines, at: number, { lines, anchor }: Place): Quote[] {
+function matchedIndentsOf(file: Lines, at: number, { lines, anchor }: Place): MatchedIndent[] {
   // A no-break space matches a space, so it is no difference of indentation.
   const indent = (line = ""): string => indentOf(withoutBom(line).replace(/\p{Zs}/gu, " "));
   if (anchor !== undefined) return [{ written: indent(anchor), actual: indent(file.at(at - 1)), removed: false }];
@@ -91,62 +96,70 @@ function neighboursOf(file: Lines, at: number, before: readonly HunkLine[]): Nei
 }
 
 /**
- * Unless they start level with a quoted line, the added lines may be right while only the quoted ones are off. That is
- * usual with an @@ line. So the lines around them have to decide.
+ * Keeps the mappings under which the first added line fits between the file's lines, or none if any of those is in
+ * doubt. `asWritten` is a candidate too: models often misindent only the matched lines, above all an @@ line.
  */
-function byNeighbours(readings: Reading[], first: string, around: Neighbours, isAnchored: boolean): Reading[] {
+function byNeighbours(
+  mappings: IndentMapping[],
+  first: string,
+  around: Neighbours,
+  isAnchored: boolean,
+): IndentMapping[] {
   const [above, below] = [indentOf(around.above), indentOf(around.below)];
-  const fitting = [...readings, asWritten].filter((read) => fitsBetween(read(first) ?? "", around));
-  function isSure(read: Reading): boolean {
-    if (above === below || isDeeper(below, above)) return read(first) === below;
+  const fitting = [...mappings, asWritten].filter((mapping) => fitsBetween(mapping(first) ?? "", around));
+  function isSure(mapping: IndentMapping): boolean {
+    if (above === below || isDeeper(below, above)) return mapping(first) === below;
     // At the end of a block, a line may stay in it or leave it, and an @@ line does not say which.
-    return isAnchored ? first === above && read(first) === above : read(first) === above || read(first) === below;
+    return isAnchored
+      ? first === above && mapping(first) === above
+      : mapping(first) === above || mapping(first) === below;
   }
   return fitting.every(isSure) ? fitting : [];
 }
 
-function rewritten(lines: readonly HunkLine[], read: Reading): HunkLine[] {
+function rewritten(lines: readonly HunkLine[], mapping: IndentMapping): HunkLine[] {
   return lines.map(({ sign, text }) => {
-    if (sign !== "+" || read === asWritten) return { sign, text };
-    return { sign, text: isBlank(text) ? "" : text.replace(/^[ \t]*/, (indent) => read(indent) ?? indent) };
+    if (sign !== "+" || mapping === asWritten) return { sign, text };
+    return { sign, text: isBlank(text) ? "" : text.replace(/^[ \t]*/, (indent) => mapping(indent) ?? indent) };
   });
 }
 
-/** The one reading of a hunk that matched loosely. Undefined if there is none, or several that disagree. */
-function soleReading(file: Lines, at: number, { lines, anchor }: Place, evidence: Evidence): Reading | undefined {
-  const { quotes, added, first, around } = evidence;
+/** The one mapping for a misindented hunk. Undefined if there is none, or several that disagree. */
+function soleMapping(file: Lines, at: number, { lines, anchor }: Place, facts: IndentFacts): IndentMapping | undefined {
+  const { matched, added, first, around } = facts;
   const isAnchored = anchor !== undefined;
-  const known = [...new Set(quotes.map(({ written }) => written))];
-  // The usual case needs no look at the file's unit.
-  const [shift] = readingsOf(quotes, undefined, undefined);
+  const known = [...new Set(matched.map(({ written }) => written))];
+  // Usually every added line is level with a matched one, and then the file's unit need not be worked out.
+  const [shift] = mappingsFor(matched, undefined, undefined);
   if (shift && !isAnchored && added.every((indent) => known.includes(indent))) return shift;
 
-  const [hunkUnit, fileUnit] = [unitOfNewLevel(lines, known), fileUnitOf(file, at, quotes)];
-  const readings = readingsOf(quotes, hunkUnit, fileUnit);
-  // A hunk that replaces a line with the same text means to move it, so the line's old depth is no guide.
-  const moves = lines.find(isAdded)?.text.trim() === around.below.trim() && quotes.some(({ removed }) => removed);
-  if (readings.length === 0 && !isAnchored) return !moves && standAsWritten(added, quotes) ? asWritten : undefined;
-  let possible = readings.filter((read) => added.every((indent) => read(indent) !== undefined));
-  const keepsFirst = possible.length > 0 && possible.every((read) => read(first) === first);
+  const [hunkUnit, fileUnit] = [unitOfNewLevel(lines, known), fileUnitOf(file, at, matched)];
+  const mappings = mappingsFor(matched, hunkUnit, fileUnit);
+  // A hunk that replaces a line with the same text means to reindent it, so the line's old depth is no guide.
+  const isReindent = lines.find(isAdded)?.text.trim() === around.below.trim() && matched.some(({ removed }) => removed);
+  if (mappings.length === 0 && !isAnchored)
+    return !isReindent && canKeepIndentation(added, matched) ? asWritten : undefined;
+  let possible = mappings.filter((mapping) => added.every((indent) => mapping(indent) !== undefined));
+  const keepsFirst = possible.length > 0 && possible.every((mapping) => mapping(first) === first);
   if (isAnchored || !(keepsFirst || known.includes(first)))
-    possible = moves ? [] : byNeighbours(possible, first, around, isAnchored);
-  const [read] = possible;
-  if (!read || new Set(possible.map((each) => added.map(each).join())).size > 1) return undefined;
+    possible = isReindent ? [] : byNeighbours(possible, first, around, isAnchored);
+  const [mapping] = possible;
+  if (!mapping || new Set(possible.map((each) => added.map(each).join())).size > 1) return undefined;
 
-  // Lines aligned under a bracket can look shifted by any width, which says nothing of other depths.
-  const isOffByPart = ({ written, actual }: Quote): boolean =>
+  // A shift by part of a level suggests lines aligned under a bracket, so it cannot be applied to other depths.
+  const isOffByPartOfLevel = ({ written, actual }: MatchedIndent): boolean =>
     written[0] !== "\t" && (actual.length - written.length) % (fileUnit?.length ?? 1) !== 0;
-  if (shift && read !== asWritten && quotes.some(isOffByPart)) return undefined;
+  if (shift && mapping !== asWritten && matched.some(isOffByPartOfLevel)) return undefined;
   const newLevel = stepsIn(lines).find(({ indent, step }) => step === hunkUnit && !known.includes(indent));
   if (newLevel) {
-    // One quoted depth says nothing of the hunk's unit, so then a new level has to come out as exactly the file's.
-    const step = stepBetween(read(indentOf(newLevel.before)) ?? "", read(newLevel.indent) ?? "");
+    // A single matched depth cannot confirm the hunk's unit, so then a new level must map to exactly one of the file's.
+    const step = stepBetween(mapping(indentOf(newLevel.before)) ?? "", mapping(newLevel.indent) ?? "");
     if (step !== fileUnit && (known.length === 1 || !step.startsWith(fileUnit ?? ""))) return undefined;
   }
-  // A line that leaves the quoted blocks has to come out level with some line of the file.
-  const outer = added.filter((indent) => known.every((each) => isDeeper(each, indent))).map(read);
+  // A line that is less indented than every matched line must end up level with some nearby line of the file.
+  const outer = added.filter((indent) => known.every((each) => isDeeper(each, indent))).map(mapping);
   const exists = (indent = ""): boolean => !indent || linesNear(file, at).some((line) => indentOf(line) === indent);
-  return outer.every(exists) ? read : undefined;
+  return outer.every(exists) ? mapping : undefined;
 }
 
 /**
@@ -158,13 +171,13 @@ export function reindented(file: Lines, at: number, place: Place): HunkLine[] | 
   const added = [...new Set(lines.filter(isAdded).map(({ text }) => indentOf(text)))];
   const [first] = added;
   if (first === undefined) return lines;
-  const quotes = quotesOf(file, at, place);
+  const matched = matchedIndentsOf(file, at, place);
   const around = neighboursOf(file, at, lines.slice(0, lines.findIndex(isAdded)));
-  const evidence = { quotes, added, first, around };
-  if (anchor === undefined ? quotes.every((one) => one.written === one.actual) : anchor === around.above.trimEnd()) {
-    const showsDepth = anchor === undefined && quotes.some(({ actual }) => actual !== "");
-    return showsDepth || !breaksBlock(file, at, place, evidence) ? lines : undefined;
+  const facts = { matched, added, first, around };
+  if (anchor === undefined ? matched.every((one) => one.written === one.actual) : anchor === around.above.trimEnd()) {
+    const showsDepth = anchor === undefined && matched.some(({ actual }) => actual !== "");
+    return showsDepth || !breaksBlock(file, at, place, facts) ? lines : undefined;
   }
-  const read = soleReading(file, at, place, evidence);
-  return read && rewritten(lines, read);
+  const mapping = soleMapping(file, at, place, facts);
+  return mapping && rewritten(lines, mapping);
 }

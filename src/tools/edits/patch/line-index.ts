@@ -19,8 +19,8 @@ const NORMALIZERS: ((line: string) => string)[] = [
   loosest,
 ];
 
-/** With a hyphen, since the target `build` is not the start of `build-docs`. */
-const TWO_OF_A_WORD = /^[\p{L}\p{M}\p{N}_$-]{2}/u;
+/** Two characters of one word. A hyphen counts as one, so that `@@ build` does not match `build-docs`. */
+const WORD_CONTINUES = /^[\p{L}\p{M}\p{N}_$-]{2}/u;
 
 export interface Match {
   at: number;
@@ -122,7 +122,8 @@ export class LineIndex {
   *anchored(anchor: string, exact: boolean, from: number, step: 1 | -1 = 1): Generator<number, undefined> {
     const places = (exact ? undefined : this.#starting.get(hashOf(anchor).hash)) ?? this.placesOf(anchor);
     const start = loosest(anchor);
-    const fits = (line: string): boolean => line.startsWith(start) && !TWO_OF_A_WORD.test(line.slice(start.length - 1));
+    const fits = (line: string): boolean =>
+      line.startsWith(start) && !WORD_CONTINUES.test(line.slice(start.length - 1));
     let next = step === 1 ? firstFrom(places, from) : firstFrom(places, from + 1) - 1;
     for (let at = places[next]; at !== undefined; at = places[(next += step)]) {
       const line = this.lines.at(at) ?? "";

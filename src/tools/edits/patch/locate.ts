@@ -27,7 +27,7 @@ function ambiguous(label: string, places: readonly Match[]): CodeModeError {
   );
 }
 
-/** Finds the one place of each hunk. Of exact matches the first is meant. Among any others it never chooses. */
+/** Finds where each hunk applies. It takes the first of several exact matches, and refuses several loose ones. */
 export class Locator {
   readonly #index: LineIndex;
   readonly #scopes: Scopes;
@@ -43,14 +43,15 @@ export class Locator {
 
   /** The lines before `cursor` belong to earlier hunks. */
   locate(given: Hunk, cursor: number, label: string): Place {
-    // Git cuts the text after its numbers short, so it may be in no line.
-    const isStray = given.range && given.anchors.length === 1 && this.#firstLine(given.anchors[0]) === undefined;
-    const hunk = isStray ? { ...given, anchors: [] } : given;
+    // Git truncates the text that follows `@@ -1,3 +1,3 @@`, so that text is ignored if no line matches it.
+    const isAnchorTruncated =
+      given.range && given.anchors.length === 1 && this.#firstLine(given.anchors[0]) === undefined;
+    const hunk = isAnchorTruncated ? { ...given, anchors: [] } : given;
     for (let { lines } = hunk; ; lines = lines.slice(0, -1)) {
       const wanted = oldLines(lines);
       if (wanted.length === 0) return { ...this.#insertion(hunk, cursor, label), lines };
-      const [match, rival] = this.#matches(hunk, wanted, cursor);
-      if (match && rival) throw ambiguous(label, [match, rival]);
+      const [match, another] = this.#matches(hunk, wanted, cursor);
+      if (match && another) throw ambiguous(label, [match, another]);
       if (match) return { at: match.at, lines };
       const last = lines.at(-1);
       if (last?.sign !== " " || last.text !== "") throw this.#missing(hunk, wanted, cursor, label);
@@ -70,24 +71,24 @@ export class Locator {
       if (range && !atEnd && this.#end > 0) throw needsContext("Its @@ line counts old lines, but it has none.");
       return { at: undefined };
     }
-    const [match, rival] = this.#inScopes(anchors, cursor, (scope) =>
+    const [match, another] = this.#inScopes(anchors, cursor, (scope) =>
       atEnd || scope.anchor + 1 >= cursor ? [{ at: scope.anchor + 1, looseness: 0 }] : [],
     );
     if (!match)
       throw this.#missingAnchor(anchors, cursor, label) ?? needsContext("Its @@ line is above the hunk before it.");
     if (atEnd) return { at: undefined };
-    if (rival) throw ambiguous(label, [match, rival]);
+    if (another) throw ambiguous(label, [match, another]);
     const [line, below] = [this.#index.lines.at(match.at - 1)?.trim() ?? "", this.#index.lines.at(match.at)?.trim()];
-    // Below the first line of a longer signature is not yet in the body.
+    // Lines added below the first line of a multi-line signature would land inside the signature, not in the body.
     if ((/[(,\\]$/.test(line) && line.at(-1) !== anchor.at(-1)) || (below === "{" && /[\w)]$/.test(line)))
       throw needsContext(`The statement at its @@ line goes on in line ${match.at + 1}.`);
     return { at: match.at, anchor };
   }
 
-  /** More than one means that the hunk does not say which. */
+  /** The places where the hunk's old lines match. More than one means that the hunk is ambiguous. */
   #matches({ anchors, range, atEnd }: Hunk, wanted: string[], cursor: number): Match[] {
     const least = atEnd ? Math.max(cursor, this.#end - wanted.length) : cursor;
-    // A hunk with numbers does not mean the first of equal places.
+    // With line numbers, the first exact match may not be the one that is meant, so the search goes on past it.
     const find = (from: number, to: number): Match[] => this.#index.find(wanted, Math.max(from, least), to, !range);
     // Models miscount, so a number only chooses among places that have the text.
     const [numbered] = range && this.#areAbove(anchors, range.start) ? find(range.start - 1, range.start) : [];
@@ -108,7 +109,7 @@ export class Locator {
     return [numbered, ...found.filter(({ looseness }) => looseness < numbered.looseness)];
   }
 
-  /** The first exact match under exact @@ lines, or else two of the places under any lines that they may mean. */
+  /** The first exact match under exactly matching @@ lines. Failing that, loose matches, until there are two. */
   #inScopes(anchors: string[], cursor: number, matchesIn: (scope: Scope, exact: boolean) => Match[]): Match[] {
     for (const scope of this.#scopes.of(anchors, cursor, true)) {
       const matches = matchesIn(scope, true);
@@ -126,6 +127,7 @@ export class Locator {
     return this.#index.anchored(anchor, false, 0).next().value;
   }
 
+  /** Whether the @@ lines agree with a hunk's line number, by being above it. */
   #areAbove(anchors: readonly string[], line: number): boolean {
     if (anchors.length < 2) return anchors.every((anchor) => (this.#firstLine(anchor) ?? Infinity) < line);
     return this.#scopes.of(anchors, 0, false).some(({ anchor, limit }) => anchor < line && line <= limit);

@@ -10,7 +10,7 @@ const MAX_PLACES = 50;
 
 const HEADING = "The nearest match is at line";
 
-/** A long line is left out and not cut, since the mask would miss half a secret. */
+/** A long line is left out and not cut, since secret masking would not recognise half of a secret. */
 const shown = (line: string): string => (line.length > MAX_LINE_LENGTH ? "(a very long line)" : line);
 
 /** The start at which most of the wanted lines match loosely. Undefined if none does. */
@@ -31,12 +31,13 @@ function byEqualLines(index: LineIndex, wanted: readonly string[]): number | und
 function bySpelling(lines: Lines, wanted: readonly string[]): number | undefined {
   const offset = wanted.findIndex((line) => line.trim() !== "");
   const sample = wanted[offset]?.trim().slice(0, 120) ?? "";
-  let best: { start: number | undefined; unlike: number } = { start: undefined, unlike: 0.5 };
+  let best: { start: number | undefined; difference: number } = { start: undefined, difference: 0.5 };
   for (let at = 0; at < Math.min(lines.length, MAX_COMPARED_LINES); at++) {
     const line = lines.at(at)?.trim().slice(0, 120) ?? "";
     // An @@ line often lacks the start of its line, such as `export` or `async`.
-    const unlike = sample && line.includes(sample) ? 0 : distance(line, sample) / Math.max(line.length, sample.length);
-    if (unlike < best.unlike) best = { start: Math.max(0, at - offset), unlike };
+    const difference =
+      sample && line.includes(sample) ? 0 : distance(line, sample) / Math.max(line.length, sample.length);
+    if (difference < best.difference) best = { start: Math.max(0, at - offset), difference };
   }
   return best.start;
 }

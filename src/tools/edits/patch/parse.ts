@@ -50,10 +50,10 @@ function invalid(number: number, reason: string): CodeModeError {
   return new CodeModeError("invalid_input", `Invalid patch, at line ${number}: ${reason} No file was changed.`);
 }
 
-/** What a line with no sign is read as. It is one object, so that it can be told from a blank line of context. */
+/** An empty line in a hunk. It is compared by identity, to tell it from a context line that is just a space. */
 const EMPTY_LINE: HunkLine = { sign: " ", text: "" };
 
-/** Empty lines after a hunk that quotes nothing only set it apart. As context, they would move it to a blank line. */
+/** Drops the empty lines after a hunk that only adds. As context, they would tie it to a blank line of the file. */
 function dropSeparators(hunk: Hunk | undefined): void {
   if (!hunk || hunk.atEnd) return;
   const end = hunk.lines.findLastIndex((line) => line !== EMPTY_LINE) + 1;
@@ -105,7 +105,7 @@ function startOperation(verb: string | undefined, path: string): Operation {
 }
 
 export function parsePatch(text: string): Operation[] {
-  // Beside other line ends, a lone CR is a file's own text.
+  // A lone CR ends a line only in a patch with no LF. Otherwise it is part of a file's text.
   const lines = unwrap(text.includes("\n") ? text : text.replaceAll("\r", "\n")).split(/\r?\n/);
   if (lines[0]?.trim() !== BEGIN) throw invalid(1, `it must start with ${BEGIN}.`);
   if (lines.at(-1)?.trim() !== END) throw invalid(lines.length, `it must end with ${END}.`);

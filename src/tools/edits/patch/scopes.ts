@@ -1,9 +1,9 @@
 import { blockEnd } from "./blocks.ts";
 import type { LineIndex } from "./line-index.ts";
 
-/** One place that a hunk's @@ lines may mean. */
+/** A part of the file that a hunk's @@ lines may refer to. */
 export interface Scope {
-  /** The line of the last of them. */
+  /** The line that the innermost @@ line matched. */
   anchor: number;
   /** The end of the block that this line opens. */
   blockEnd: number | undefined;
@@ -11,7 +11,7 @@ export interface Scope {
   limit: number;
 }
 
-/** Works out where @@ lines lead. Each of several is looked for inside the block of the one before. */
+/** Resolves @@ lines to scopes. Each @@ line after the first is looked for inside the block of the one before. */
 export class Scopes {
   readonly #index: LineIndex;
   readonly #blockEnds = new Map<number, number | undefined>();
@@ -20,14 +20,14 @@ export class Scopes {
     this.#index = index;
   }
 
-  /** Those that are left once the lines before `cursor` are used up. */
+  /** The scopes that reach `cursor` or beyond. The lines before it belong to earlier hunks. */
   of(anchors: readonly string[], cursor: number, exact: boolean): Generator<Scope> {
     return this.#within(anchors, cursor, exact, undefined);
   }
 
   *#within([text = "", ...inner]: readonly string[], cursor: number, exact: boolean, outer?: Scope): Generator<Scope> {
     const [from, to] = outer ? [outer.anchor + 1, outer.limit] : [0, this.#index.lines.length];
-    // One @@ line alone is any line above the hunk, so its block does not hold the hunk in.
+    // A single @@ line may be any line above the hunk, so the hunk need not be inside its block.
     const isNested = outer !== undefined || inner.length > 0;
     const ahead = this.#index.anchored(text, exact, Math.max(from, cursor));
     const first = ahead.next().value ?? to;
@@ -40,7 +40,7 @@ export class Scopes {
       next = ahead.next().value ?? to;
       yield* enter(anchor, next, isNested);
     }
-    // The hunk before may have been in the same block.
+    // The @@ line may also be above the cursor, if the previous hunk was in the same block.
     const behind = this.#index.anchored(text, exact, cursor - 1, -1).next().value ?? -1;
     if (behind >= from && behind < to && (this.#blockEnd(behind) ?? behind + 2) > cursor)
       yield* enter(behind, first, true);

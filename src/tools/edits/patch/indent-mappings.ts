@@ -1,4 +1,5 @@
-// The ways in which a hunk's indentation may stand for the file's.
+// Models often indent a hunk differently from the file: shifted by some width, or in another unit. These are the
+// candidate mappings from the hunk's indentation to the file's. `indentation.ts` chooses among them.
 import { indentOf, isBlank, type Lines } from "./lines.ts";
 import type { HunkLine } from "./parse.ts";
 
@@ -7,15 +8,15 @@ const UNITS = ["\t", ...[2, 4, 8].map((width) => " ".repeat(width))];
 /** How far around a hunk the file's unit is looked for. */
 const NEARBY_LINES = 200;
 
-/** The indentation of a line that the hunk quotes: as the hunk has it, and as the file does. */
-export interface Quote {
+/** The indentation of a context or removed line: as `written` in the hunk, and the `actual` one in the file. */
+export interface MatchedIndent {
   written: string;
   actual: string;
   removed: boolean;
 }
 
-/** Gives the file's indentation for a hunk's. Undefined where it cannot say. */
-export type Reading = (written: string) => string | undefined;
+/** Turns an indentation in the hunk into the file's. Undefined for one that this mapping does not cover. */
+export type IndentMapping = (written: string) => string | undefined;
 
 /** The indentation that a line has beyond that of the one before. */
 export function stepBetween(before: string, line: string): string {
@@ -29,7 +30,7 @@ export function linesNear(file: Lines, line: number): string[] {
   return near.filter((text) => !isBlank(text));
 }
 
-/** The step by which lines near this one most often go deeper, after a line for which `counts` is true. */
+/** The commonest increase in indentation near this line. Only increases below a line that `counts` are considered. */
 export function unitNear(
   file: Lines,
   line: number,
@@ -53,15 +54,15 @@ export function stepsIn(lines: readonly HunkLine[]): { before: string; indent: s
   });
 }
 
-/** Every line has lost or gained the same start. */
-function shifted({ written, actual }: Quote): Reading {
+/** The mapping for a hunk whose lines all lack, or all add, the same leading whitespace. */
+function shifted({ written, actual }: MatchedIndent): IndentMapping {
   if (actual.endsWith(written)) return (indent) => actual.slice(0, actual.length - written.length) + indent;
   const extra = written.slice(0, written.length - actual.length);
   return (indent) => (indent.startsWith(extra) ? indent.slice(extra.length) : undefined);
 }
 
-/** The hunk has one unit for a level and the file another, and they may count from different levels. */
-function rescaled({ written, actual }: Quote, hunkUnit: string, fileUnit: string): Reading {
+/** The mapping for a hunk with another unit than the file's, such as spaces for tabs. It may be shifted too. */
+function rescaled({ written, actual }: MatchedIndent, hunkUnit: string, fileUnit: string): IndentMapping {
   function split(indent: string, unit: string): [levels: number, rest: string] {
     let levels = 0;
     while (indent.startsWith(unit, levels * unit.length)) levels++;
@@ -70,32 +71,33 @@ function rescaled({ written, actual }: Quote, hunkUnit: string, fileUnit: string
   const offset = split(actual, fileUnit)[0] - split(written, hunkUnit)[0];
   return (indent) => {
     const [levels, rest] = split(indent, hunkUnit);
-    // After tabs, spaces align a line. After spaces, they show that the unit is wrong.
+    // Leftover spaces are alignment if either side uses tabs. If both use spaces, they show that the unit is wrong.
     const isWhole = rest === "" || (!rest.includes("\t") && [hunkUnit, fileUnit].includes("\t"));
     return isWhole && levels + offset >= 0 ? fileUnit.repeat(levels + offset) + rest : undefined;
   };
 }
 
-/** The hunk's unit, if it goes one level deeper to a depth that is not `known`. */
+/** The hunk's unit of indentation, taken from an added line that goes one level deeper, to a depth not in `known`. */
 export function unitOfNewLevel(lines: readonly HunkLine[], known: readonly string[]): string | undefined {
   const steps = stepsIn(lines).flatMap(({ indent, step }) => (known.includes(indent) ? [] : step));
   return UNITS.find((unit) => steps.includes(unit));
 }
 
-/** The readings that explain every quoted line. */
-export function readingsOf(
-  quotes: readonly Quote[],
+/** The mappings that give the file's indentation for every matched line. */
+export function mappingsFor(
+  matched: readonly MatchedIndent[],
   hunkUnit: string | undefined,
   fileUnit: string | undefined,
-): Reading[] {
-  const [first] = quotes;
+): IndentMapping[] {
+  const [first] = matched;
   if (!first) return [];
   const scales = fileUnit ? (hunkUnit ? [hunkUnit] : UNITS).map((unit) => rescaled(first, unit, fileUnit)) : [];
-  return [shifted(first), ...scales].filter((read) => quotes.every(({ written, actual }) => read(written) === actual));
+  return [shifted(first), ...scales].filter((map) => matched.every(({ written, actual }) => map(written) === actual));
 }
 
-export function fileUnitOf(file: Lines, at: number, quotes: readonly Quote[]): string | undefined {
-  const indented = quotes.find(({ actual }) => actual !== "")?.actual;
+/** The file's unit of indentation. Undefined if the matched lines use spaces where the lines nearby use tabs. */
+export function fileUnitOf(file: Lines, at: number, matched: readonly MatchedIndent[]): string | undefined {
+  const indented = matched.find(({ actual }) => actual !== "")?.actual;
   if (indented?.startsWith("\t")) return "\t";
   const unit = unitNear(file, at);
   return indented && unit === "\t" ? undefined : unit;
