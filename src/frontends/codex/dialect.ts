@@ -35,7 +35,7 @@ export class CodexDialect implements Dialect {
     const threadId = "threadId" in params ? params.threadId : "thread" in params ? params.thread.id : undefined;
     const subscription = threadId && this.#subscriptions.get(threadId);
     if (!subscription) return isThreadEvent(notification) ? undefined : this.#announce(notification);
-    // We announce a thread with its first item, and this client has known of it since it started it.
+    // Our `thread/started` comes with a thread's first item, and a subscribed client already knows the thread.
     if (method !== "thread/started") subscription.notify(notification);
   }
 

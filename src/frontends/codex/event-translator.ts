@@ -105,7 +105,7 @@ export class EventTranslator {
         return this.#endTurn(params.turn);
       case "turn/plan/updated":
         return this.#notify(method, {
-          turnId: this.#turnOr(params.turnId),
+          turnId: params.turnId ?? this.#lastTurnId(),
           explanation: params.explanation,
           plan: params.plan,
         });
@@ -180,7 +180,7 @@ export class EventTranslator {
 
   #showItem(itemId: ItemId, { changes }: ApprovalRequest): string {
     const entry = this.#open.get(itemId);
-    if (!entry) return this.#turnOr(null);
+    if (!entry) return this.#lastTurnId();
     const { turnId, item } = entry;
     const shown = item.type === "fileChange" && changes ? { ...item, changes } : item;
     return this.#update({ turnId, item: shown }, true) as string;
@@ -215,7 +215,7 @@ export class EventTranslator {
 
   #sendDiff(): void {
     const diff = this.#diff.take();
-    if (diff) this.#notify("turn/diff/updated", { turnId: this.#turnOr(null), diff });
+    if (diff) this.#notify("turn/diff/updated", { turnId: this.#lastTurnId(), diff });
   }
 
   #sendUsage({ total, context }: ThreadUsage): void {
@@ -223,11 +223,12 @@ export class EventTranslator {
     const last = { ...toTokens(total, this.#usage), ...(context && { totalTokens: context.usedTokens }) };
     const tokenUsage = { total: toTokens(total), last, modelContextWindow: context?.windowTokens ?? null };
     this.#usage = total;
-    this.#notify("thread/tokenUsage/updated", { turnId: this.#turnOr(null), tokenUsage });
+    this.#notify("thread/tokenUsage/updated", { turnId: this.#lastTurnId(), tokenUsage });
   }
 
-  #turnOr(turnId: TurnId | null): string {
-    return turnId ?? this.#turnId ?? "none";
+  /** Codex's notifications need a turn id, even before the first turn. */
+  #lastTurnId(): string {
+    return this.#turnId ?? "none";
   }
 
   #notify(method: string, params: object): void {

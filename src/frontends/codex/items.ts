@@ -115,7 +115,7 @@ export function toTurn({ id, status, error }: ShownTurn, items: unknown[] = []):
 /** Takes pages oldest first. Where two have the same item or turn, the later one is the newer. */
 export function toTurns(pages: readonly Page[]): object[] {
   const turns = new Map<string, Turn>(pages.flatMap((page) => page.turns).map((turn) => [turn.id, turn]));
-  // A message's place is where it was given, which may be a later page than where it was queued.
+  // A steering message belongs where the model received it, which may be a later page than where it was queued.
   const placed = pages
     .flatMap((page) => page.entries)
     .filter(({ item }) => item.type !== "userMessage" || isShown(item));

@@ -24,9 +24,9 @@ function responseTo(
   { approval, request }: SentRequest,
   response: unknown,
 ): Omit<AppParams<"approval/respond">, "threadId" | "requestId"> {
-  const inWords = userQuestionIn(approval);
-  if (inWords) {
-    const answer = answerIn(response, inWords);
+  const userQuestion = userQuestionIn(approval);
+  if (userQuestion) {
+    const answer = answerIn(response, userQuestion);
     return answer === undefined ? { decision: "decline" } : { decision: "accept", answer };
   }
   const decision = decisionOf(response, request);
@@ -71,8 +71,10 @@ export class PendingApprovals {
   }
 
   #ask(itemId: ItemId, approval: Approval): void {
-    const [id, inWords] = [randomUUID(), userQuestionIn(approval)];
-    const request = inWords ? userInputRequest(inWords, approval) : toApprovalRequest(approval, this.#thread.cwd);
+    const [id, userQuestion] = [randomUUID(), userQuestionIn(approval)];
+    const request = userQuestion
+      ? userInputRequest(userQuestion, approval)
+      : toApprovalRequest(approval, this.#thread.cwd);
     const about = { threadId: this.#thread.id, turnId: this.#showItem(itemId, request), itemId };
     this.#requests.set(id, { approval, itemId, request, open: true });
     this.#client.request(id, request.method, { ...about, startedAtMs: Date.now(), ...request.params });

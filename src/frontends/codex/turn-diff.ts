@@ -1,4 +1,4 @@
-import path from "node:path";
+import { displayPath } from "../../os/paths.ts";
 import type { FileChange } from "../../protocol/app/changes.ts";
 import { MIB } from "../../protocol/host/limits.ts";
 
@@ -16,7 +16,7 @@ export class TurnDiff {
   }
 
   add(changes: readonly FileChange[]): void {
-    const named = (file: string): string => path.relative(this.#cwd, file).replaceAll(path.sep, "/");
+    const named = (file: string): string => displayPath(this.#cwd, file);
     const quoted = (name: string): string => (/["\\\p{Cc}]/u.test(name) ? JSON.stringify(name) : name);
     for (const { path: file, kind, diff } of changes) {
       if (this.#text.length > MAX_CHARS) return;

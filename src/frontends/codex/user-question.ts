@@ -1,4 +1,4 @@
-// A question in words, as the request that Codex's own `request_user_input` tool makes.
+// Translates a question for the user into the request that Codex's own `request_user_input` tool makes.
 
 import * as z from "zod";
 import { revealHidden } from "../../base/reveal.ts";

@@ -5,8 +5,8 @@ import type { AppClient } from "../../protocol/app/client.ts";
 import type { AppParams } from "../../protocol/app/methods.ts";
 import { type ApprovalWording, describeApproval, questionText, userQuestionIn } from "../../protocol/app/questions.ts";
 import { MAX_ANSWER_LENGTH, type UserQuestion } from "../../protocol/app/user-question.ts";
-import type { RequestId, ThreadId } from "../../protocol/ids.ts";
-import { remedyFor } from "../terminal/approvals.ts";
+import type { ThreadId } from "../../protocol/ids.ts";
+import { remedyFor, watchApprovals } from "../terminal/approvals.ts";
 
 const CANNOT_ASK = "This MCP client could not ask the user.";
 
@@ -23,7 +23,7 @@ interface Field {
   read(value: string): Response | undefined;
 }
 
-/** One of the thread's questions, as MCP's elicitation puts it. */
+/** One of the thread's questions, as an MCP elicitation. */
 export interface Question {
   form: ElicitRequestFormParams;
   /** Aborts once it has been answered, or its call has ended. */
@@ -46,7 +46,7 @@ function decisionField({ title, accepts, labels }: ApprovalWording): Field {
   };
 }
 
-function wordsField({ options, onlyOptions }: UserQuestion): Field {
+function answerField({ options, onlyOptions }: UserQuestion): Field {
   const hint = options.length > 0 && { description: `Your own words, or one of: ${options.join("; ")}` };
   return {
     schema: onlyOptions
@@ -58,8 +58,8 @@ function wordsField({ options, onlyOptions }: UserQuestion): Field {
 
 function questionOf(client: AppClient, threadId: ThreadId, approval: Approval, withdrawn: AbortSignal): Question {
   const wording = describeApproval(approval);
-  const inWords = userQuestionIn(approval);
-  const field = inWords ? wordsField(inWords) : decisionField(wording);
+  const userQuestion = userQuestionIn(approval);
+  const field = userQuestion ? answerField(userQuestion) : decisionField(wording);
   const respond = async (response: Response): Promise<void> => {
     await client.request("approval/respond", { threadId, requestId: approval.requestId, ...response });
   };
@@ -84,15 +84,5 @@ function questionOf(client: AppClient, threadId: ThreadId, approval: Approval, w
 
 /** Gives `ask` each question of the threads that `client` has open. */
 export function watchQuestions(client: AppClient, ask: (question: Question) => void): void {
-  const open = new Map<RequestId, AbortController>();
-  client.listenToEach(({ method, params }) => {
-    if (method === "approval/requested") {
-      const withdrawal = new AbortController();
-      open.set(params.approval.requestId, withdrawal);
-      ask(questionOf(client, params.threadId, params.approval, withdrawal.signal));
-    } else if (method === "serverRequest/resolved") {
-      open.get(params.requestId)?.abort();
-      open.delete(params.requestId);
-    }
-  });
+  watchApprovals(client, (threadId, approval, withdrawn) => ask(questionOf(client, threadId, approval, withdrawn)));
 }

@@ -12,7 +12,7 @@ import { HOST_LIMITS } from "../../protocol/host/limits.ts";
 import type { AppServer } from "../../server/app-server.ts";
 import { ServedCells } from "../../server/served-cells.ts";
 import { splitImage } from "../../tools/files/images.ts";
-import { printNotice } from "../terminal/open-thread.ts";
+import { printNotices } from "../terminal/open-thread.ts";
 import { type Question, watchQuestions } from "./questions.ts";
 import { RoundTrips } from "./round-trips.ts";
 import type { Library } from "./server-library.ts";
@@ -28,7 +28,7 @@ const TakesForms = z.object({
   elicitation: z.looseObject({}).refine((modes) => "form" in modes || !("url" in modes)),
 });
 
-export interface McpStreams {
+export interface ServeOptions {
   input: Readable;
   output: Writable;
   cwd: string;
@@ -69,12 +69,12 @@ class McpConnection {
   async ask(question: Question): Promise<void> {
     if (!this.#canAsk) return question.deny();
     if (this.#roundTrips) return this.#roundTrips.add(question);
-    // It is not tied to a call, which may hand back long before the person answers.
+    // The request does not use the tool call's signal, since the call may return long before the person answers.
     const options = { signal: question.withdrawn, timeout: NO_TIMEOUT_MS };
     await this.#prompts.run(() => this.server.elicitInput(question.form, options)).then(question.answer, question.deny);
   }
 
-  /** Undefined for Code Mode itself, which reads other products' lists of servers and would start itself without end. */
+  /** Undefined for Code Mode itself, which reads other products' lists of servers and would start itself forever. */
   #cellsOf({ mcpReq: { envelope } }: ServerContext): ServedCells | undefined {
     const { CLIENT_CAPABILITIES_META_KEY, CLIENT_INFO_META_KEY } = this.#library;
     const sent: Record<string, unknown> = envelope ?? {};
@@ -109,14 +109,14 @@ class McpConnection {
 }
 
 /** Resolves when the client has gone. Closing the owner then stops whatever it left running. */
-export async function serveMcp(owner: AppServer, { input, output, cwd, handBackMs }: McpStreams): Promise<void> {
+export async function serveMcp(owner: AppServer, { input, output, cwd, handBackMs }: ServeOptions): Promise<void> {
   const library = await import("./server-library.ts");
   const client: AppClient = owner.connectInProcess();
   await client.request("initialize", { clientInfo: INFO });
   const cellsFor = (title: string): ServedCells =>
     new ServedCells(owner, client, { cwd, title, hasDeclarations: true, handBackMs });
   // A client keeps stderr as the server's log.
-  client.listenToEach(({ method, params }) => method === "item/completed" && printNotice(params.item));
+  printNotices(client);
   let connection: McpConnection | undefined;
   // An answer fails only if the thread has closed, and its question with it.
   watchQuestions(client, (question) => void connection?.ask(question).catch(() => {}));

@@ -6,7 +6,7 @@ import type { Approval, Decision } from "../../protocol/app/approvals.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { describeAccess, describeApproval, questionText, userQuestionIn } from "../../protocol/app/questions.ts";
 import type { RequestId, ThreadId } from "../../protocol/ids.ts";
-import { canAsk, printLines, printMessage, readAnswer } from "./console.ts";
+import { canAsk, menuKey, printLines, printMessage, readAnswer } from "./console.ts";
 import { readReply } from "./user-question.ts";
 
 const NO_TERMINAL = "There is no terminal to ask on.";
@@ -33,21 +33,21 @@ function optionFor({ action }: Approval["calls"][number]): string[] {
   return access.type === "network" || access.type === "port" ? [`--allow-host ${describeAccess(access).text}`] : [];
 }
 
-/** The options that would have allowed it. */
+/** A sentence that names the command-line options that would have allowed it. Empty if there are none. */
 export function remedyFor({ calls }: Approval): string {
   const options = [...new Set(calls.flatMap(optionFor))];
   return options.length > 0 ? ` To allow it, add ${options.join(" ")}` : "";
 }
 
-/** Anything but one of the offered keys denies, and words are taken as the reason. */
+/** Anything but one of the offered keys denies, and what was typed is taken as the reason. */
 async function ask(
   approval: Approval,
   withdrawn: AbortSignal,
 ): Promise<{ decision: Decision; reason?: string; answer?: string }> {
-  const inWords = userQuestionIn(approval);
-  if (inWords) {
+  const userQuestion = userQuestionIn(approval);
+  if (userQuestion) {
     printLines(`\n${describe(approval)}`);
-    const answer = await readReply(inWords, withdrawn);
+    const answer = await readReply(userQuestion, withdrawn);
     return answer === undefined ? { decision: "decline" } : { decision: "accept", answer };
   }
   const { accepts, labels } = describeApproval(approval);
@@ -56,7 +56,7 @@ async function ask(
   printLines(`\n${describe(approval)}\n${menu}, or type why not`);
   const typed = await readAnswer(withdrawn);
   if (typed === undefined) return { decision: "decline" };
-  const key = typed.toLowerCase().replace(/^(y)es$|^(n)o$/, "$1$2");
+  const key = menuKey(typed);
   // A sandbox grant has no "once", so a yes allows it for the thread.
   const decision =
     key === "y" && !offered.includes("accept") ? "acceptForSession" : offered.find((each) => KEYS[each] === key);
@@ -65,7 +65,6 @@ async function ask(
 
 /** Asks the person about each approval, one at a time, or denies it where there is no terminal. */
 export function answerApprovals(client: AppClient): void {
-  const open = new Map<RequestId, AbortController>();
   const queue = new Mutex();
 
   async function answer(threadId: ThreadId, approval: Approval, withdrawn: AbortSignal): Promise<void> {
@@ -83,18 +82,30 @@ export function answerApprovals(client: AppClient): void {
         return answer(threadId, approval, withdrawn);
       }
     } else {
-      // This may well go to a log.
+      // With no terminal this probably goes to a log, so a question that shows a secret is cut to its title.
       const question = approval.unmasked ? `${describeApproval(approval).title}\n` : describe(approval);
       printLines(`${question}Denied. ${NO_TERMINAL}${remedyFor(approval)}`);
       await client.request("approval/respond", { ...about, decision: "decline", reason: NO_TERMINAL });
     }
   }
 
+  watchApprovals(
+    client,
+    (threadId, approval, withdrawn) => void queue.run(() => answer(threadId, approval, withdrawn)),
+  );
+}
+
+/** Calls `onRequest` for each approval. `withdrawn` aborts once it has been answered, or its call has ended. */
+export function watchApprovals(
+  client: AppClient,
+  onRequest: (threadId: ThreadId, approval: Approval, withdrawn: AbortSignal) => void,
+): void {
+  const open = new Map<RequestId, AbortController>();
   client.listenToEach(({ method, params }) => {
     if (method === "approval/requested") {
       const withdrawal = new AbortController();
       open.set(params.approval.requestId, withdrawal);
-      void queue.run(() => answer(params.threadId, params.approval, withdrawal.signal));
+      onRequest(params.threadId, params.approval, withdrawal.signal);
     } else if (method === "serverRequest/resolved") {
       open.get(params.requestId)?.abort();
       open.delete(params.requestId);

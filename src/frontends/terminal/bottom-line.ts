@@ -26,7 +26,7 @@ export interface LineReader {
 export const canRedraw = (): boolean => process.stderr.isTTY && process.env.TERM !== "dumb";
 
 class BottomLine {
-  /** The newest reader gets the next line. What is half typed stays, so a question never answers to a stray key. */
+  /** The newest reader gets the next line. Half-typed text stays when a question comes, so no stray key answers it. */
   #readers: LineReader[] = [];
   #editor: Interface | undefined;
   #status = "";

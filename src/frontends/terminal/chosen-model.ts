@@ -52,7 +52,7 @@ export class ChosenModel {
     const model = this.#flags.model ?? own ?? terminalModel?.model ?? this.#environment.CODE_MODE_MODEL?.trim() ?? "";
     const given = this.#flags["base-url"] ?? this.#baseUrlOfEnvironment(model);
     const kept = terminalModel && providerIn(terminalModel.model) === providerIn(model) ? terminalModel : undefined;
-    // The same address, given again, brings back its query.
+    // The thread stores its base URL without the query, so if the same URL is given again, the given one is used.
     const isSame = given !== undefined && URL.canParse(given) && withoutSecrets(given) === kept?.baseUrl;
     const isGiven = this.#flags["base-url"] !== undefined || this.#flags.model !== undefined;
     this.#use(model, kept && !isSame && !isGiven ? kept.baseUrl : (given ?? kept?.baseUrl));

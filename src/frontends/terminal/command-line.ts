@@ -28,12 +28,12 @@ export interface Invocation {
   listen: ListenAddress | undefined;
 }
 
-export interface Surroundings {
+export interface ProcessContext {
   environment: NodeJS.ProcessEnv;
   hasTerminal: boolean;
 }
 
-/** `parseArgs` knows no option whose value may be left out. */
+/** `parseArgs` has no optional values, so a bare `--resume` becomes `--resume=last`. */
 function withResumeValue(args: string[]): string[] {
   const at = args.findIndex((arg) => arg === "--resume" || arg === "--");
   return args[at] === "--resume" && (args[at + 1] ?? "-").startsWith("-") ? args.with(at, "--resume=last") : args;
@@ -59,7 +59,7 @@ function split(args: string[]): { words: string[]; flags: Flags } {
   return { words: positionals, flags };
 }
 
-function checkFlags(command: Command, flags: Flags, { environment }: Surroundings): void {
+function checkFlags(command: Command, flags: Flags, { environment }: ProcessContext): void {
   for (const [name, { commands }] of FLAGS) {
     if (name in flags && !commands.includes(command))
       throw invalid(`--${name} is an option of ${commands.join(", ")}, not of ${command}.`);
@@ -74,12 +74,11 @@ function checkFlags(command: Command, flags: Flags, { environment }: Surrounding
 function operandProblem(command: Command, operands: string[]): string | false {
   switch (command) {
     case "chat":
+    case "tool":
       return false;
     case "run":
       if (operands.indexOf("-") !== operands.lastIndexOf("-")) return "stdin can be run only once.";
       return operands.length === 0 && "Give a file to run, or - for stdin.";
-    case "tool":
-      return false;
     case "exec":
       return operands.join("").trim() === "" && "Give a prompt.";
     case "diff":
@@ -169,11 +168,11 @@ function settingsOf(flags: Flags): Pick<Invocation, "settings" | "threadOptions"
 }
 
 /** Returns an invocation, or the text to print for `--help` or `--version`. Throws on bad usage. */
-export function parseCommandLine(args: string[], surroundings: Surroundings): Invocation | string {
+export function parseCommandLine(args: string[], context: ProcessContext): Invocation | string {
   const { words, flags } = split(args[0] === "help" ? args.with(0, "--help") : args);
   const nameLength = words[0] === "policy" ? 2 : 1;
   const named = ALL_COMMANDS.find((name) => name === words.slice(0, nameLength).join(" "));
-  const command = words.length === 0 && surroundings.hasTerminal ? "chat" : named;
+  const command = words.length === 0 && context.hasTerminal ? "chat" : named;
   if (flags.help) return help(named);
   if (flags.version) return `code-mode ${VERSION}\n`;
   if (!command) {
@@ -182,9 +181,9 @@ export function parseCommandLine(args: string[], surroundings: Surroundings): In
     throw invalid(`There is no command ${words.slice(0, nameLength).join(" ")}. ${commands}`);
   }
 
-  if (command === "chat" && !surroundings.hasTerminal)
+  if (command === "chat" && !context.hasTerminal)
     throw invalid("A conversation needs a terminal. To run one turn, use code-mode exec.");
-  checkFlags(command, flags, surroundings);
+  checkFlags(command, flags, context);
   const { resume, operands } = parseResume(flags, words.slice(nameLength));
   const problem = operandProblem(command, operands);
   if (problem) throw invalid(problem);

@@ -43,3 +43,11 @@ export async function readAnswer(withdrawn?: AbortSignal, prompt = "> "): Promis
   withdrawn?.addEventListener("abort", () => take(), { once: true });
   return promise;
 }
+
+/** The menu key that an answer stands for: it is lower-cased, and "yes" and "no" become `y` and `n`. */
+export const menuKey = (typed = ""): string => typed.toLowerCase().replace(/^(y)es$|^(n)o$/, "$1$2");
+
+/** Whether the person types yes. Anything else is a no. */
+export async function readYes(): Promise<boolean> {
+  return menuKey(await readAnswer()) === "y";
+}

@@ -10,10 +10,10 @@ import { savedCellIn } from "../../protocol/app/slash-calls.ts";
 import type { ThreadOptions } from "../../protocol/app/thread-options.ts";
 import type { ThreadSummary } from "../../protocol/app/thread.ts";
 import { printLines, printMessage } from "./console.ts";
-import { snapshotOf, stopWork } from "./ending.ts";
 import { columns } from "./help.ts";
 import { startThread } from "./open-thread.ts";
 import { reviewChanges } from "./review.ts";
+import { snapshotOf, stopWork } from "./running-work.ts";
 import type { TerminalRun } from "./terminal-run.ts";
 
 export interface CurrentThread {
@@ -37,7 +37,7 @@ function reviewing(command: "diff" | "undo" | "redo"): Action {
   };
 }
 
-/** What the commands that the sidebar has too do in a terminal. */
+/** The terminal's versions of the commands that the sidebar also has. */
 const SHARED: Record<BuiltinName, Action> = {
   async new(run, current) {
     const threadId = current.thread.id;

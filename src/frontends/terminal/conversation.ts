@@ -10,10 +10,11 @@ import { textOf } from "../../protocol/content.ts";
 import { bottomLine } from "./bottom-line.ts";
 import { printLines, printMessage, stripControls } from "./console.ts";
 import { CONVERSATION_COMMANDS, type CurrentThread, listCommands, sendMessage } from "./conversation-commands.ts";
-import { printFailure, printSummary, snapshotOf, stopAtExit, stopWork } from "./ending.ts";
 import { describeFailure } from "./progress.ts";
 import { printReplies } from "./replies.ts";
+import { snapshotOf, stopAtExit, stopWork } from "./running-work.ts";
 import type { TerminalRun } from "./terminal-run.ts";
+import { printFailure, printSummary } from "./turn-summary.ts";
 
 /** Each line is a message, which steers the turn if one is running. */
 export class Conversation {
@@ -29,7 +30,7 @@ export class Conversation {
   }
 
   /** Resolves when the person leaves. */
-  hold(): Promise<boolean> {
+  run(): Promise<boolean> {
     const { client, model, invocation, beforeExit } = this.#run;
     const { thread } = this.#current;
     printLines(`Code Mode ${VERSION}, with ${model.settings.model}, in ${thread.cwd}`, "bold");
@@ -52,7 +53,7 @@ export class Conversation {
       take: (line) => this.#inOrder(() => this.#take(line)),
       complete: (line) => this.#complete(line),
     });
-    beforeExit.defer(() => this.#sayGoodbye());
+    beforeExit.defer(() => this.#close());
     this.#inOrder(() => this.#take(invocation.operands.join(" ")));
     return this.#ended.promise;
   }
@@ -89,7 +90,7 @@ export class Conversation {
     if (!hasStopped) process.emit("SIGINT");
   }
 
-  async #sayGoodbye(): Promise<void> {
+  async #close(): Promise<void> {
     const { client } = this.#run;
     const threadId = this.#current.thread.id;
     bottomLine.close();

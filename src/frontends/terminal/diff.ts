@@ -1,5 +1,5 @@
-import path from "node:path";
 import { styleText } from "node:util";
+import { displayPath } from "../../os/paths.ts";
 import type { FileSide, ReviewFile } from "../../protocol/app/changes.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { ThreadSummary } from "../../protocol/app/thread.ts";
@@ -25,7 +25,7 @@ export async function patchFor(client: AppClient, thread: ThreadSummary, rows: r
       path: row.path,
       exact: true,
     });
-    const name = path.relative(thread.cwd, row.path).replaceAll(path.sep, "/");
+    const name = displayPath(thread.cwd, row.path);
     const [before, after] = [sides.before, sides.after].map((side) => patchedFile(name, side));
     const partner = row.partner === null ? undefined : pairs.get(row.partner);
     const joins = partner && !(partner.before && before) && !(partner.after && after);

@@ -1,16 +1,17 @@
 import { CodeModeError, invalid, messageOf } from "../../base/errors.ts";
 import { parseJsonc } from "../../base/jsonc.ts";
 import { compileSchema, type JsonSchema } from "../../models/schemas/json-schema.ts";
-import { readAnswer } from "../../models/schemas/shaped-answer.ts";
+import { parseAnswer } from "../../models/schemas/shaped-answer.ts";
 import { formatAttachment } from "../../protocol/app/attachments.ts";
 import type { Turn } from "../../protocol/app/thread.ts";
 import type { TextContent } from "../../protocol/content.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { printLines, printMessage, printOutput, stripControls } from "./console.ts";
-import { awaitCells, printFailure, printSummary, stopAtExit } from "./ending.ts";
 import { isStdinRedirected, readInput } from "./input.ts";
 import { watchAnswer } from "./replies.ts";
+import { awaitCells, stopAtExit } from "./running-work.ts";
 import type { TerminalRun } from "./terminal-run.ts";
+import { printFailure, printSummary } from "./turn-summary.ts";
 
 /** A last `-` stands for stdin: the prompt if there is no other, and otherwise an attachment to it. */
 async function readMessage(operands: readonly string[]): Promise<TextContent[]> {
@@ -32,10 +33,10 @@ async function readSchema(file: string): Promise<JsonSchema> {
 
 /** The owner has checked the answer, which may still have a fence or prose around it. */
 function asJson(schema: JsonSchema, answer: string): string {
-  const reading = readAnswer(schema, answer);
-  if (!reading.fits) throw new CodeModeError("model_failed", `The answer does not fit the schema. ${reading.problem}`);
-  // JSON leaves the control characters above 126 as they are, and a terminal would obey them.
-  return JSON.stringify(reading.value).replace(/\p{Cc}/gu, (each) => `\\u00${each.charCodeAt(0).toString(16)}`);
+  const parsed = parseAnswer(schema, answer);
+  if (!parsed.fits) throw new CodeModeError("model_failed", `The answer does not fit the schema. ${parsed.problem}`);
+  // JSON.stringify does not escape the control characters above 126, and a terminal would obey them.
+  return JSON.stringify(parsed.value).replace(/\p{Cc}/gu, (each) => `\\u00${each.charCodeAt(0).toString(16)}`);
 }
 
 /** `code-mode exec`. Returns whether the turn completed, and with it every cell that it left running. */

@@ -4,7 +4,7 @@ import { revealHidden } from "../../base/reveal.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import { HookChoice, type HookStatus, hookState, hookWarning } from "../../protocol/app/hooks.ts";
 import { RUN_UNCONFINED } from "../../protocol/app/workspace-code.ts";
-import { canAsk, printLines, printMessage, printOutput, readAnswer, shownPath, stripControls } from "./console.ts";
+import { canAsk, printLines, printMessage, printOutput, readYes, shownPath, stripControls } from "./console.ts";
 
 /** The script's lines start with a bar, so that none can pass for another hook. */
 function describe(hook: HookStatus): string {
@@ -12,12 +12,12 @@ function describe(hook: HookStatus): string {
   return `${hook.id}  ${hookState(hook)}  ${revealHidden(shownPath(hook.source))}\n${text}\n`;
 }
 
-/** With no terminal, naming a hook by its hash is the answer, as a script for CI must. */
-async function agreesToLetOut(hook: HookStatus): Promise<boolean> {
+/** With no terminal, as in CI, naming the hook by its id counts as consent: the id is a hash of the hook. */
+async function confirmUnconfined(hook: HookStatus): Promise<boolean> {
   printLines(describe(hook) + hookWarning(hook));
   if (!canAsk()) return true;
   printLines(`[y] ${RUN_UNCONFINED}  [n] Leave It as It Is`);
-  return /^y(es)?$/i.test((await readAnswer()) ?? "");
+  return readYes();
 }
 
 export async function reviewHooks(client: AppClient, [word, ...ids]: readonly string[]): Promise<boolean> {
@@ -41,7 +41,7 @@ export async function reviewHooks(client: AppClient, [word, ...ids]: readonly st
     throw invalid(`No hook has the id ${id}. An id changes with its entry, so run code-mode hooks again.`);
   });
   for (const hook of named) {
-    if (choice === "unconfined" && !(await agreesToLetOut(hook))) continue;
+    if (choice === "unconfined" && !(await confirmUnconfined(hook))) continue;
     await client.request("hook/choose", { cwd, id: hook.id, choice });
     printMessage(`${hook.id}: ${hookState({ ...hook, choice })}.`);
   }

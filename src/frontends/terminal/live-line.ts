@@ -80,7 +80,7 @@ function describeWork(running: readonly (CellItem | CallItem)[]): string {
 export function showLiveLine(client: AppClient): void {
   let activity: Activity | undefined;
   let timer: NodeJS.Timeout | undefined;
-  // A question has the line to itself.
+  // The status is hidden while a question is open, since its prompt uses the same line.
   const status = (): string => (activity && !activity.isAsking ? activity.describe() : "");
 
   function tick(): void {

@@ -22,8 +22,8 @@ function secretFiles(folder: string): SecretStore {
   };
 }
 
-/** With no output to echo to, the terminal shows nothing of what is typed. No other line may be being read. */
-async function readUnseen(): Promise<string | undefined> {
+/** Readline is given no output, so it echoes nothing. Call this only while nothing else reads stdin. */
+async function readPassword(): Promise<string | undefined> {
   const terminal = createInterface({ input: process.stdin, terminal: true });
   terminal.on("SIGINT", () => process.emit("SIGINT"));
   try {
@@ -72,11 +72,11 @@ export function terminalSignIn(home: string): SignInProvider {
       if (!canAsk()) return value;
       const hint = options ? ` (${options.join(", ")})` : "";
       // The echo is turned off first, since an answer may come as soon as the question is shown.
-      const unseen = password && readUnseen();
+      const hiddenAnswer = password && readPassword();
       printMessage(
         `MCP server ${server}: ${description}${hint}${password ? " (what you type is not shown)" : value ? ` [${value}]` : ""}`,
       );
-      return (await (unseen || readAnswer())) || value;
+      return (await (hiddenAnswer || readAnswer())) || value;
     },
     async openBrowser(page, callback, ended) {
       const paste = canAsk() ? "\nIf your browser is on another machine, paste the address that it ends on." : "";

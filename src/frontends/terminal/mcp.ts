@@ -3,7 +3,7 @@ import { invalid, messageOf } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { McpAnswer, McpServerStatus } from "../../protocol/app/mcp.ts";
-import { canAsk, printMessage, printOutput, readAnswer, stripControls } from "./console.ts";
+import { canAsk, menuKey, printMessage, printOutput, readAnswer, readYes, stripControls } from "./console.ts";
 
 const UNUSABLE = new Set<McpServerStatus["state"]>(["unconfirmed", "needsSignIn", "failed"]);
 /** A habitual `y` must not let a server out of the sandbox. */
@@ -11,12 +11,12 @@ const KEYS: Record<McpAnswer, string> = { start: "y", unconfined: "out", decline
 
 type Target = { cwd: string; name: string };
 
-/** Gives whether the answer starts the server. */
+/** Asks whether the server may start, and returns whether it may. */
 async function review(client: AppClient, target: Target): Promise<boolean> {
   const { fingerprint, title, text, choices } = await client.request("mcp/review", target);
   const keys = choices.map(({ answer, label }) => `[${KEYS[answer]}] ${label}`);
   printMessage(`${title}\n${text}\n${keys.join("  ")}  [Enter] Not Now`);
-  const typed = (await readAnswer())?.toLowerCase().replace(/^(y)es$|^(n)o$/, "$1$2");
+  const typed = menuKey(await readAnswer());
   const answer = choices.find((choice) => KEYS[choice.answer] === typed)?.answer;
   if (answer) await client.request("mcp/confirm", { ...target, fingerprint, answer });
   return answer !== undefined && answer !== "decline";
@@ -45,7 +45,7 @@ export async function startMcpServers(client: AppClient, cwd: string, givenFiles
     for (const { name, source, folder, product, sandbox, state, detail } of statuses) {
       const key = `${source} ${name}`;
       if (state === "ready") printed.delete(key);
-      // That another product has a server is no news for every run of a script.
+      // A server that was only found in another product's settings is not worth a warning on every run.
       const isOnlyFound = state === "unconfirmed" && product !== null && folder === null && sandbox === null;
       if (!detail || !UNUSABLE.has(state) || isOnlyFound || printed.get(key) === detail) continue;
       printed.set(key, detail);
@@ -80,14 +80,13 @@ function printStatus({ name, state, sandbox, toolCount, promptCount, detail }: M
   printOutput(stripControls(`${name}: ${state === "ready" ? ready : detail}\n`));
 }
 
-/** Does what the person has to do for a server, and gives its status after that. */
-async function attend(client: AppClient, target: Target): Promise<McpServerStatus> {
+/** Asks for whatever confirmation or sign-in a server needs, and returns its status after that. */
+async function setUpServer(client: AppClient, target: Target): Promise<McpServerStatus> {
   const stateNow = async (): Promise<McpServerStatus["state"]> => (await client.request("mcp/wait", target)).state;
   if ((await stateNow()) === "unconfirmed" && canAsk()) await confirm(client, target);
   if ((await stateNow()) === "needsSignIn" && canAsk()) {
     printMessage(`Sign in to the MCP server ${target.name}?\n[y] Sign In  [Enter] Not Now`);
-    if (/^y(es)?$/i.test((await readAnswer()) ?? ""))
-      await signIn(client, target).catch((error: unknown) => printMessage(messageOf(error)));
+    if (await readYes()) await signIn(client, target).catch((error: unknown) => printMessage(messageOf(error)));
   }
   const status = await client.request("mcp/wait", target);
   if (status.state !== "failed" || status.sandbox !== "inside" || !canAsk()) return status;
@@ -109,13 +108,13 @@ export async function manageServers(client: AppClient, [action, name]: readonly 
   }
   const { servers } = await client.request("mcp/list", { cwd });
   if (servers.length === 0) printMessage("No MCP server is set up.");
-  let isAllWell = true;
+  let areAllUsable = true;
   for (const server of servers) {
     // An entry that is broken, switched off or hidden by another has no server to wait for.
     const hasServer = server.state !== "disabled" && servers.find((each) => each.name === server.name) === server;
-    const status = hasServer ? await attend(client, { cwd, name: server.name }) : server;
+    const status = hasServer ? await setUpServer(client, { cwd, name: server.name }) : server;
     printStatus(status);
-    isAllWell &&= !UNUSABLE.has(status.state);
+    areAllUsable &&= !UNUSABLE.has(status.state);
   }
-  return isAllWell;
+  return areAllUsable;
 }

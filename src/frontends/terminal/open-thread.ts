@@ -10,11 +10,15 @@ import { printMessage } from "./console.ts";
 import type { TerminalRun } from "./terminal-run.ts";
 
 /** Prints the item if it is a notice that the sidebar would show. */
-export function printNotice(item: Item): void {
+function printNotice(item: Item): void {
   if (item.type === "notice" && item.text) printMessage(item.text);
   if (item.type !== "contextCompaction" || item.status !== "completed") return;
   const [before, after] = [item.tokensBefore, item.tokensAfter ?? 0].map(formatNumber);
   printMessage(`The model's history was compacted from ${before} tokens to ${after}.`);
+}
+
+export function printNotices(client: AppClient): void {
+  client.listenToEach(({ method, params }) => method === "item/completed" && printNotice(params.item));
 }
 
 async function lastThreadIn(client: AppClient, cwd: string): Promise<ThreadId> {

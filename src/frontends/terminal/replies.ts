@@ -4,8 +4,8 @@ import type { ItemId } from "../../protocol/ids.ts";
 import { printOutput, stripControls } from "./console.ts";
 
 /**
- * Tells a turn's answer from what the model said on its way there, which goes to `onCommentary` as soon as that is clear.
- * Gives a function that reads the answer, which comes as several messages if the model reasons in between.
+ * Separates a turn's final answer from commentary, which is any text that a call or a later reply follows. Returns a
+ * function that gives the answer. That comes as several messages if the model reasons in between.
  */
 export function watchAnswer(client: AppClient, onCommentary: (text: string) => void): () => string {
   let parts: string[] = [];

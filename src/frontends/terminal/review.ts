@@ -7,7 +7,7 @@ import type { ChangeList, ChangeState, NotCovered, ReviewFile, UndoResult } from
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { ThreadSummary } from "../../protocol/app/thread.ts";
 import type { Invocation } from "./command-line.ts";
-import { canAsk, printMessage, printOutput, readAnswer, shownPath, stripControls } from "./console.ts";
+import { canAsk, printMessage, printOutput, readYes, shownPath, stripControls } from "./console.ts";
 import { forTerminal, patchFor } from "./diff.ts";
 
 const scope = { type: "thread" } as const;
@@ -38,8 +38,12 @@ async function findThread(
   return undefined;
 }
 
-/** The waiting changes, or those that `--path` names. A move is never cut in half. */
-async function waitingIn(client: AppClient, thread: ThreadSummary, names: string[] | undefined): Promise<ChangeList> {
+/** The waiting changes, or those that `--path` names. Naming either end of a move selects both. */
+async function pendingChanges(
+  client: AppClient,
+  thread: ThreadSummary,
+  names: string[] | undefined,
+): Promise<ChangeList> {
   const list = await client.request("changes/list", { threadId: thread.id, scope });
   const pending = list.files.filter(({ status }) => status === "pending");
   const isIn = (name: string, row: ReviewFile): boolean =>
@@ -53,32 +57,23 @@ export function mentionNotCovered(paths: readonly NotCovered[]): void {
   for (const { path: file, why } of paths) printMessage(`Undo does not cover ${shownPath(file)}: ${why}`);
 }
 
-function mention(rows: readonly ReviewFile[], what: string): void {
-  if (rows.length > 0)
-    printMessage(
-      `${what}: ${listSome(
-        rows.map((row) => shownPath(row.path)),
-        50,
-      )}`,
-    );
+/** Lists the files that have this flag, if there are any. */
+function mentionFiles(
+  what: string,
+  rows: readonly ReviewFile[],
+  flag: "isFolder" | "outOfDate" | "unattributed",
+): void {
+  const names = rows.filter((row) => row[flag]).map((row) => shownPath(row.path));
+  if (names.length > 0) printMessage(`${what}: ${listSome(names, 50)}`);
 }
 
 async function printDiff(client: AppClient, thread: ThreadSummary, { flags }: Invocation): Promise<boolean> {
-  const { files, notCovered, headMoved } = await waitingIn(client, thread, flags.path);
+  const { files, notCovered, headMoved } = await pendingChanges(client, thread, flags.path);
   const patch = await patchFor(client, thread, files);
   printOutput(process.stdout.isTTY ? forTerminal(patch) : patch);
-  mention(
-    files.filter((row) => row.isFolder),
-    "A patch cannot show these changes to folders",
-  );
-  mention(
-    files.filter((row) => row.outOfDate),
-    "Changed again since, so undo would conflict",
-  );
-  mention(
-    files.filter((row) => row.unattributed),
-    "Unattributed, so undo leaves these unless --path names them",
-  );
+  mentionFiles("A patch cannot show these changes to folders", files, "isFolder");
+  mentionFiles("Changed again since, so undo would conflict", files, "outOfDate");
+  mentionFiles("Unattributed, so undo leaves these unless --path names them", files, "unattributed");
   mentionNotCovered([
     ...notCovered,
     ...files.flatMap((row) => (row.notCovered ? { path: row.path, why: row.notCovered } : [])),
@@ -88,22 +83,18 @@ async function printDiff(client: AppClient, thread: ThreadSummary, { flags }: In
 }
 
 async function undo(client: AppClient, thread: ThreadSummary, invocation: Invocation): Promise<boolean> {
-  const { files, notCovered } = await waitingIn(client, thread, invocation.flags.path);
+  const { files, notCovered } = await pendingChanges(client, thread, invocation.flags.path);
   const paths = invocation.flags.path && files.map((row) => row.path);
-  const isWhole = await takeBack(invocation, "Undid", (consent) =>
+  const succeeded = await undoOrRedo(invocation, "Undid", (consent) =>
     client.request("changes/undo", { threadId: thread.id, scope, paths, ...consent }),
   );
-  if (!paths)
-    mention(
-      files.filter((row) => row.unattributed),
-      "Unattributed, so left unless --path names them",
-    );
+  if (!paths) mentionFiles("Unattributed, so left unless --path names them", files, "unattributed");
   mentionNotCovered(notCovered);
-  return isWhole;
+  return succeeded;
 }
 
-/** Undoes or redoes, and reports. Returns whether no file was left. */
-async function takeBack(
+/** Undoes or redoes, and reports. Returns whether it succeeded for every file. */
+async function undoOrRedo(
   { command, flags }: Invocation,
   did: string,
   request: (consent: Consent) => Promise<UndoResult>,
@@ -131,7 +122,7 @@ export async function confirmAcrossHead(command: string, remedy: string): Promis
     return false;
   }
   printMessage(`${cause} Go on and ${command} them? [y/N]`);
-  const isAgreed = /^y(es)?$/i.test((await readAnswer()) ?? "");
+  const isAgreed = await readYes();
   if (!isAgreed) printMessage("Nothing was changed.");
   return isAgreed;
 }
@@ -148,7 +139,7 @@ export async function reviewChanges(client: AppClient, invocation: Invocation): 
   if (!invocation.thread) printMessage(`Thread ${thread.id}: ${thread.name ?? thread.preview}`);
   if (command === "diff") return printDiff(client, thread, invocation);
   if (command === "undo") return undo(client, thread, invocation);
-  return takeBack(invocation, "Redid", (consent) =>
+  return undoOrRedo(invocation, "Redid", (consent) =>
     client.request("changes/redo", { threadId: thread.id, ...consent }),
   );
 }

@@ -2,8 +2,8 @@ import type { CellItem } from "../../protocol/app/items.ts";
 import type { Content } from "../../protocol/content.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
 import { printLines, printOutput } from "./console.ts";
-import { stopAtExit } from "./ending.ts";
 import { nameOf, readInput } from "./input.ts";
+import { stopAtExit } from "./running-work.ts";
 import type { TerminalRun } from "./terminal-run.ts";
 
 function lineOf(piece: Content): string {
@@ -13,7 +13,7 @@ function lineOf(piece: Content): string {
 
 interface CellToRun {
   source: string;
-  /** Words its error for the person. */
+  /** Turns the cell's error into the text to print. */
   explain(error: string): string;
 }
 

@@ -7,7 +7,7 @@ import { REVIEW_COMMANDS } from "./flags.ts";
 import { reviewHooks } from "./hooks.ts";
 import { showLiveLine } from "./live-line.ts";
 import { manageServers, startMcpServers } from "./mcp.ts";
-import { printNotice, resumeThread, startThread } from "./open-thread.ts";
+import { printNotices, resumeThread, startThread } from "./open-thread.ts";
 import { showProgress } from "./progress.ts";
 import { mentionInterruptedEdits, recoverEdits } from "./recover.ts";
 import { reviewChanges } from "./review.ts";
@@ -30,7 +30,7 @@ export async function runThreadCommand(run: TerminalRun): Promise<boolean> {
   // The host starts while the input is read and the provider's SDK loads.
   void client.request("host/start", {});
   await mentionInterruptedEdits(client);
-  client.listenToEach(({ method, params }) => method === "item/completed" && printNotice(params.item));
+  printNotices(client);
   const thread = await (resume ? resumeThread(run, resume) : startThread(run));
   await startMcpServers(client, thread.cwd, flags["mcp-config"] ?? []);
   answerApprovals(client);
@@ -43,5 +43,5 @@ export async function runThreadCommand(run: TerminalRun): Promise<boolean> {
   }
   if (command === "run") return runFiles(run, thread.id);
   if (command === "tool") return runSavedCell(run, thread.id);
-  return command === "exec" ? execPrompt(run, thread.id) : new Conversation(run, thread).hold();
+  return command === "exec" ? execPrompt(run, thread.id) : new Conversation(run, thread).run();
 }

@@ -25,11 +25,11 @@ export function isDeeperThan(levels: number, value: unknown): boolean {
   return levels === 0 || Object.values(value).some((part) => isDeeperThan(levels - 1, part));
 }
 
-/** The validator also reports each parent of a problem, just before it. */
+/** Describes only the innermost errors. The validator also reports each enclosing keyword, just before its cause. */
 function describe(errors: readonly OutputUnit[]): string[] {
-  const causes = errors.filter(({ keywordLocation }, at) => {
+  const causes = errors.filter(({ keyword, keywordLocation }, at) => {
     const next = errors[at + 1];
-    return errors[at]?.keyword !== "false" && !next?.keywordLocation.startsWith(`${keywordLocation}/`);
+    return keyword !== "false" && !next?.keywordLocation.startsWith(`${keywordLocation}/`);
   });
   const lines = (causes.length > 0 ? causes : errors).slice(0, MAX_PROBLEMS).map(({ instanceLocation, error }) => {
     return clip(`At ${instanceLocation.slice(1) || "the top"}: ${error}`, 300);
@@ -61,12 +61,12 @@ async function compile(text: string): Promise<JsonSchema> {
   }
   const problemsIn = (value: unknown): string[] =>
     describe(bounded(() => validate(value, json, { shortCircuit: false }, lookup)).errors);
-  // Most references that loop or multiply do so for any value, and so are found before a request is paid for.
+  // A trial run finds most $refs that loop or multiply, before a model request is paid for.
   problemsIn(null);
   return { json, text, problemsIn };
 }
 
-/** A fan-out passes the same schema thousands of times. */
+/** A cell that starts many agents or model calls may pass the same schema thousands of times. */
 const compiled = new Map<string, Promise<JsonSchema>>();
 
 /** Rejects with `invalid_input` or `limit_exceeded`, saying what is wrong with the schema. */

@@ -1,4 +1,4 @@
-// Getting a value that fits a JSON Schema out of a model: the words that ask for it, reading it, and correcting it.
+// Getting a value that fits a JSON Schema out of a model: the prompt, parsing the answer, and asking for corrections.
 
 import { attempt, CodeModeError } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
@@ -9,9 +9,9 @@ const CORRECTIONS = 2;
 const MAX_CANDIDATES = 20;
 const MAX_DEPTH = 100;
 
-export type Reading = { fits: true; value: unknown } | { fits: false; problem: string };
+export type ParsedAnswer = { fits: true; value: unknown } | { fits: false; problem: string };
 
-/** Goes with the request, after the task or in the instructions. */
+/** The prompt that asks for JSON. Callers put it after the task, or in the instructions. */
 export function askForShape({ text }: JsonSchema): string {
   return `Your final answer is read by a program. Give only JSON that fits this JSON Schema, with no other text:\n${text}`;
 }
@@ -32,7 +32,7 @@ function candidatesIn(answer: string): unknown[] {
 }
 
 /** Takes JSON that is fenced or has prose around it, as long as just one value there fits. */
-export function readAnswer(schema: JsonSchema, answer: string): Reading {
+export function parseAnswer(schema: JsonSchema, answer: string): ParsedAnswer {
   const candidates = candidatesIn(answer);
   const several = { fits: false, problem: "It holds more than one JSON value." } as const;
   if (candidates.length > MAX_CANDIDATES) return several;
@@ -47,7 +47,7 @@ export function readAnswer(schema: JsonSchema, answer: string): Reading {
 
 /**
  * The value that a model gives for a schema. `ask` gets the model's next answer: first with no correction, then with
- * the words to send it, at most twice. After that this rejects with `model_failed`.
+ * a message that says what was wrong, at most twice. After that this rejects with `model_failed`.
  */
 export async function shapedAnswer(
   schema: JsonSchema,
@@ -56,13 +56,13 @@ export async function shapedAnswer(
   let correction: string | undefined;
   for (let corrections = 0; ; corrections++) {
     const answer = await ask(correction);
-    const reading = readAnswer(schema, answer);
-    if (reading.fits) return reading.value;
+    const parsed = parseAnswer(schema, answer);
+    if (parsed.fits) return parsed.value;
     if (corrections === CORRECTIONS) {
-      const cause = `The model's answer did not fit the schema after ${CORRECTIONS} corrections. ${reading.problem}`;
+      const cause = `The model's answer did not fit the schema after ${CORRECTIONS} corrections. ${parsed.problem}`;
       const remedy = "Simplify the schema, or use another model.";
       throw new CodeModeError("model_failed", `${cause} ${remedy} Its last answer: ${clip(answer.trim(), 300)}`);
     }
-    correction = `That answer does not fit the schema. ${reading.problem} Answer again, with only the corrected JSON.`;
+    correction = `That answer does not fit the schema. ${parsed.problem} Answer again, with only the corrected JSON.`;
   }
 }

@@ -1,4 +1,4 @@
-// Which schemas a provider's own structured output is given. The answer is checked against the schema either way.
+// Which schemas can be sent to a provider's structured output. The answer is checked against the schema either way.
 
 import type { JsonSchema } from "./json-schema.ts";
 
@@ -12,7 +12,7 @@ function objectsIn(part: unknown): Part[] {
   return properties !== undefined || [type].flat().includes("object") ? [part as Part, ...inner] : inner;
 }
 
-/** Providers hold a model to the properties that a schema names, so a map would always come back empty, and fit. */
+/** Providers allow only the properties that a schema names, so a map would always come back empty, yet be valid. */
 export function namesEveryProperty({ json }: JsonSchema): boolean {
   return objectsIn(json).every(
     ({ properties, additionalProperties, patternProperties }) =>

@@ -19,7 +19,7 @@ export function withinTime<Result>(limitMs: number, work: () => Result): Result 
         return script.runInContext(context, { timeout: limitMs }) as Result;
       } catch (error) {
         if (codeOf(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-        // The limit is on the clock, so on a busy machine it can pass before the work has had its time.
+        // The timeout is wall-clock time, so try again if a busy machine gave the work little CPU time.
         if (process.cpuUsage(before).user / 1000 > limitMs / 2) break;
       }
     }

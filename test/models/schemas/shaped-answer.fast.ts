@@ -2,7 +2,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { chooseModel } from "../../../src/models/choice.ts";
 import { compileSchema } from "../../../src/models/schemas/json-schema.ts";
-import { readAnswer, shapedAnswer } from "../../../src/models/schemas/shaped-answer.ts";
+import { parseAnswer, shapedAnswer } from "../../../src/models/schemas/shaped-answer.ts";
 
 const REPORT = {
   type: "object",
@@ -18,7 +18,7 @@ test.each([
   ['Here it is:\r\n```json\r\n{"ok":true}\r\n```\r\nNot {"ok":false}.'],
   ['As [1] and {braces} show, it is {"ok":true}. Again: { "ok": true }'],
 ])("the answer is read from %j", async (answer) => {
-  expect(readAnswer(await compileSchema(REPORT), answer)).toEqual({ fits: true, value: { ok: true } });
+  expect(parseAnswer(await compileSchema(REPORT), answer)).toEqual({ fits: true, value: { ok: true } });
 });
 
 test.each([
@@ -28,11 +28,11 @@ test.each([
   ['{"ok":true,"lines":[1,"2"]}', 'At /lines/1: Instance type "string" is invalid. Expected "integer".'],
   ["[".repeat(5000) + "]".repeat(5000), "It is not valid JSON."],
 ])("a doubtful answer is not guessed at: %#", async (answer, problem) => {
-  expect(readAnswer(await compileSchema(REPORT), answer)).toEqual({ fits: false, problem });
+  expect(parseAnswer(await compileSchema(REPORT), answer)).toEqual({ fits: false, problem });
 });
 
 test("a word of an enum needs no quotes", async () => {
-  expect(readAnswer(await compileSchema({ enum: ["bug", "idea"] }), "bug\n")).toEqual({ fits: true, value: "bug" });
+  expect(parseAnswer(await compileSchema({ enum: ["bug", "idea"] }), "bug\n")).toEqual({ fits: true, value: "bug" });
 });
 
 test("any object comes back whole from prose or a fence", async () => {
@@ -42,7 +42,7 @@ test("any object comes back whole from prose or a fence", async () => {
   const property = fc.property(prose, object, prose, fc.boolean(), (before, value, after, isFenced) => {
     const json = JSON.stringify(value, null, isFenced ? 2 : 0);
     const answer = `So ${before}${isFenced ? `\n\`\`\`json\n${json}\n\`\`\`\n` : json}${after}`;
-    expect(readAnswer(schema, answer)).toEqual({ fits: true, value: JSON.parse(json) });
+    expect(parseAnswer(schema, answer)).toEqual({ fits: true, value: JSON.parse(json) });
   });
   void fc.assert(property, { seed: 1, numRuns: 100 });
 });
@@ -74,8 +74,8 @@ test.each([
 
 test("a pattern that backtracks without end is cut off", async () => {
   const schema = await compileSchema({ type: "string", pattern: "^(a+)+$" });
-  expect(() => readAnswer(schema, `"${"a".repeat(60)}b"`)).toThrow(/takes too long/);
-  expect(readAnswer(schema, '"aa"').fits).toBe(true);
+  expect(() => parseAnswer(schema, `"${"a".repeat(60)}b"`)).toThrow(/takes too long/);
+  expect(parseAnswer(schema, '"aa"').fits).toBe(true);
 });
 
 test("a call can choose only among the models that are set up", () => {

@@ -1,17 +1,12 @@
-// What becomes of a thread's work when the command ends, and the summary of a turn.
+// Waiting for a thread's running work, or stopping it, on Ctrl+C and when the command ends.
 
-import { clip, count, formatNumber } from "../../base/text.ts";
+import { clip, count } from "../../base/text.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
 import type { CellItem } from "../../protocol/app/items.ts";
-import { isPending, movedFrom, withMovesJoined } from "../../protocol/app/review-rows.ts";
-import type { BackgroundProcess, Snapshot, Turn } from "../../protocol/app/thread.ts";
-import { describeCost, type Usage } from "../../protocol/app/usage.ts";
+import type { BackgroundProcess, Snapshot } from "../../protocol/app/thread.ts";
 import { textOf } from "../../protocol/content.ts";
-import type { ThreadId, TurnId } from "../../protocol/ids.ts";
-import { describeCounts, describeFile } from "./command-changes.ts";
-import { printLines, printMessage, shownPath } from "./console.ts";
-
-const MAX_LISTED_FILES = 200;
+import type { ThreadId } from "../../protocol/ids.ts";
+import { printLines, printMessage } from "./console.ts";
 
 export async function snapshotOf(client: AppClient, threadId: ThreadId): Promise<Snapshot> {
   return (await client.request("thread/read", { threadId })).snapshot;
@@ -31,17 +26,18 @@ export async function awaitCells(client: AppClient, threadId: ThreadId, minutes:
     wake.resolve();
   });
   const cells = runningCellsIn(await snapshotOf(client, threadId));
-  const ceiling = AbortSignal.timeout(Math.ceil(minutes * 60_000));
-  ceiling.addEventListener("abort", () => wake.resolve());
+  const deadline = AbortSignal.timeout(Math.ceil(minutes * 60_000));
+  deadline.addEventListener("abort", () => wake.resolve());
   for (const { cellId } of cells)
     printMessage(`Cell ${cellId} is still running. Waiting for it, for up to ${count(minutes, "minute")}.`);
-  for (; !ceiling.aborted && cells.some(({ id }) => !ended.has(id)); wake = Promise.withResolvers()) await wake.promise;
+  for (; !deadline.aborted && cells.some(({ id }) => !ended.has(id)); wake = Promise.withResolvers())
+    await wake.promise;
   stopListening();
 
   for (const { cellId, status, output } of cells.flatMap(({ id }) => ended.get(id) ?? [])) {
-    const fate = status === "terminated" || status === "lost" ? `was ${status}` : status;
+    const outcome = status === "terminated" || status === "lost" ? `was ${status}` : status;
     const printed = textOf(output).trimEnd();
-    printMessage(`Cell ${cellId} ${fate} after the answer, so the model has not seen how it ended.`);
+    printMessage(`Cell ${cellId} ${outcome} after the answer, so the model has not seen how it ended.`);
     if (printed) printLines(printed, "dim");
   }
   return cells.every(({ id }) => ended.get(id)?.status === "completed");
@@ -77,38 +73,4 @@ function mentionStopped(cells: readonly CellItem[], processes: readonly Backgrou
   for (const { cellId } of cells) printMessage(`Stopped cell ${cellId}, which had not finished.`);
   for (const { command } of processes)
     printMessage(`Stopped ${JSON.stringify(clip(command, 200))}, which was still running in the background.`);
-}
-
-export function printFailure({ status, error }: Turn): void {
-  if (error) printMessage(error.message);
-  if (status === "interrupted") printMessage("The turn was stopped.");
-}
-
-function describeUsage(usage: Usage): string {
-  const { requests, inputTokens, cachedInputTokens, outputTokens, estimated } = usage;
-  const cost = describeCost(usage);
-  const tokens = `${formatNumber(inputTokens)} in (${formatNumber(cachedInputTokens)} cached), ${formatNumber(outputTokens)} out`;
-  return `Tokens${estimated ? ", estimated" : ""}: ${tokens}${cost ? `, for ${cost}` : ""}, in ${count(requests, "request")}.`;
-}
-
-/** Prints the files that a turn changed, and its cost. With `quiet`, the files are only counted. */
-export async function printSummary(
-  client: AppClient,
-  threadId: ThreadId,
-  turnId: TurnId,
-  quiet = false,
-): Promise<void> {
-  const list = await client.request("changes/list", { threadId, scope: { type: "turn", turnId }, checked: [] });
-  const files = withMovesJoined(list.files.filter((file) => isPending(file) && !file.isFolder));
-  const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + file[key], 0);
-  const rows = files.slice(0, MAX_LISTED_FILES).map((file) => {
-    const source = movedFrom(file);
-    return describeFile(file) + (source ? `, moved from ${shownPath(source)}` : "");
-  });
-  if (files.length > rows.length) rows.push(`and ${formatNumber(files.length - rows.length)} more`);
-  const heading = `Changed ${count(files.length, "file")}, ${describeCounts({ added: sum("added"), removed: sum("removed") })}`;
-  if (files.length > 0) printMessage(quiet ? `${heading}.` : [`${heading}:`, ...rows].join("\n  "));
-
-  const usage = (await snapshotOf(client, threadId)).turns.find(({ id }) => id === turnId)?.usage;
-  if (usage) printMessage(describeUsage(usage));
 }
