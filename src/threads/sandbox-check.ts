@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import type { AppScope } from "../agent/app-scope.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
@@ -5,10 +6,14 @@ import { IS_WINDOWS } from "../os/windows.ts";
 import { CommandView } from "../policy/command-view.ts";
 import { loadParser } from "../policy/script/syntax.ts";
 import type { WorkspaceScope } from "../policy/workspace-scope.ts";
+import type { ItemId } from "../protocol/ids.ts";
+import type { Unavailable } from "../sandbox/diagnosis.ts";
 import { commandEnvironment } from "../sandbox/environment.ts";
 import { sandboxModeOf, type ThreadSandbox } from "../sandbox/sandbox.ts";
 import type { ThreadTmp } from "../sandbox/thread-tmp.ts";
 import { findShell, shellCommand } from "../tools/shell/shells.ts";
+
+const SANDBOX_FOUND = "There was no sandbox at this point. It works now.";
 
 /** Finds out whether a thread's commands can be sandboxed, and starts its sandbox early. */
 export class SandboxCheck {
@@ -16,13 +21,21 @@ export class SandboxCheck {
   readonly #workspace: WorkspaceScope;
   readonly #thread: ThreadScope;
   readonly #sandbox: ThreadSandbox;
+  readonly #closing: AbortSignal;
   #hasWarned = false;
 
-  constructor(app: AppScope, workspace: WorkspaceScope, thread: ThreadScope, sandbox: ThreadSandbox) {
+  constructor(
+    app: AppScope,
+    workspace: WorkspaceScope,
+    thread: ThreadScope,
+    sandbox: ThreadSandbox,
+    closing: AbortSignal,
+  ) {
     this.#app = app;
     this.#workspace = workspace;
     this.#thread = thread;
     this.#sandbox = sandbox;
+    this.#closing = closing;
   }
 
   /** The first time that the answer is no, the person is told why. */
@@ -30,15 +43,8 @@ export class SandboxCheck {
     // The sandbox takes longer to start than the machine takes to check, so it goes first.
     await this.#sandbox.warmUp(sandboxModeOf(this.#thread.settings()));
     const status = await this.#app.sandboxStatus.current();
-    if (status.available || this.#hasWarned) return status.available;
-    this.#hasWarned = true;
-    const { recorder } = this.#thread;
-    const { why } = status;
-    const text = IS_WINDOWS
-      ? `${why} Here a command has all of your rights, so it asks first, unless a rule allows it or it only reads.`
-      : `No sandbox can run here, so commands ask first, unless a rule allows them or they only read. ${why}`;
-    recorder.notice("warning", text, recorder.currentTurn, status.fix && { remedy: "setUpSandbox" });
-    return false;
+    if (!status.available && !this.#hasWarned) this.#warn(status);
+    return status.available;
   }
 
   /** As `isAvailable`, but it starts nothing and warns nobody. */
@@ -65,6 +71,20 @@ export class SandboxCheck {
     const isOff = settings.sandbox === "danger-full-access" && !settings.plan;
     return isOff || this.#app.sandboxStatus.isMissing ? undefined : this.#sandbox.tmp(sandboxModeOf(settings));
   };
+
+  /** Once a sandbox is found, the warning gives way to that news. */
+  #warn({ why, fix }: Unavailable): void {
+    this.#hasWarned = true;
+    const { recorder } = this.#thread;
+    const id = randomUUID() as ItemId;
+    const turnId = recorder.currentTurn;
+    const text = IS_WINDOWS
+      ? `${why} Here a command has all of your rights, so it asks first, unless a rule allows it or it only reads.`
+      : `No sandbox can run here, so commands ask first, unless a rule allows them or they only read. ${why}`;
+    recorder.notice("warning", text, turnId, { id, ...(fix && { remedy: "setUpSandbox" }) });
+    const replace = (): void => recorder.notice("info", SANDBOX_FOUND, turnId, { id });
+    this.#app.sandboxStatus.whenFound(replace, this.#closing);
+  }
 
   /** For a command in the workspace's folder, with no terminal and no grant. */
   async #prepareSandbox(): Promise<void> {

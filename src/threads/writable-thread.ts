@@ -87,7 +87,7 @@ export class WritableThread {
     const membership: Membership = new Membership(family, thread, seen);
 
     // The gate, which every tool call passes.
-    const sandboxCheck: SandboxCheck = new SandboxCheck(app, workspace, thread, sandbox);
+    const sandboxCheck: SandboxCheck = new SandboxCheck(app, workspace, thread, sandbox, this.#closing.signal);
     const meter: Meter = new Meter(thread, membership.budgetOf, family.requests);
     const policy = new Policy(workspace, grants, () => sandboxCheck.isAvailable(), undoStore, sandboxCheck.tmp);
     const launcher = plainLauncher(binDir);

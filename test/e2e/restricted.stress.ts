@@ -87,5 +87,6 @@ test("one click installs bubblewrap, and the command that was asking runs in the
   await ui.view.getByRole("button", { name: "Set Up Sandbox" }).click();
   await shows(ui.output(1), "confined=1");
   expect(await ui.question(1).count()).toBe(0);
+  expect(await ui.view.getByRole("note").allInnerTexts()).toEqual([expect.stringMatching(/It works now\.$/)]);
   await captureWindow(ui, "sandbox-installed");
 });
