@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from "vitest";
 import type { MockRequest } from "../support/mock-model.ts";
 import { shareWindow } from "./support/fixture.ts";
 import { audit, auditFullMatrix, capture, captureWindow } from "./support/gallery.ts";
-import { readTree, writeFiles } from "./support/project.ts";
+import { readTree, tabs, writeFiles } from "./support/project.ts";
 import { activeTab } from "./support/review.ts";
 import { press, shows, type Workbench } from "./support/workbench.ts";
 
@@ -98,7 +98,8 @@ text(all.map(({ status }) => status));`);
   };
   // The first goes alone, until its reply begins.
   const answers = {
-    slow: (request) => request.exec('await tools.write_file({ path: "notes.txt", content: "Begun" })'),
+    slow: (request) =>
+      request.exec('for (const path of ["plan.txt", "notes.txt"]) await tools.write_file({ path, content: "Begun" })'),
     fine: (request) => request.say("Nothing to move."),
     broken: (request) => request.fail(403, "Not for this key"),
   };
@@ -123,8 +124,14 @@ text(all.map(({ status }) => status));`);
   await shows(transcript, "Move slow to the new client.");
   requests.slow.stream().text("Still at it");
   await shows(transcript, "Still at it");
-  await shows(transcript.getByRole("group", { name: "Changes" }), "1 file changed");
+  const changes = transcript.getByRole("group", { name: "Changes" });
+  await shows(changes, "2 files changed");
   await audit(ui, "agents-transcript");
+  await press(changes, "Review");
+  await shows(activeTab(ui), "Agent Changes");
+  await changes.getByRole("button", { name: /^2 files changed/ }).click();
+  await press(changes, "Undo All");
+  await tabs(ui).waitFor({ state: "detached" });
   await press(transcript, "Back");
   await expect.poll(() => opener.evaluate((button) => button.matches(":focus"))).toBe(true);
   await press(rows, "Stop slow");

@@ -9,6 +9,7 @@ import type { ThreadId, TurnId } from "../../../protocol/ids.ts";
 import { uriOf } from "../documents.ts";
 import { showStatus, withoutIcons } from "../messages.ts";
 import { pickMany, pickOne } from "../quick-input.ts";
+import { NOTHING_WAITS } from "./listing.ts";
 import type { ChangeReview } from "./review.ts";
 import { nameOf, versionAt } from "./versions.ts";
 
@@ -25,7 +26,7 @@ export async function decideFiles(
 ): Promise<void> {
   const { threadId, scope, paths } = changes.activeDiff ?? wholeThread(openThread);
   const pending = withMovesJoined((await changes.list({ threadId, scope, paths })).filter(isPending));
-  if (pending.length === 0) return showStatus("no change is waiting for review.");
+  if (pending.length === 0) return showStatus(NOTHING_WAITS);
   const items = pending.map(({ path, added, removed, outOfDate, unattributed }) => ({
     label: withoutIcons(nameOf(path)),
     description: `+${added} −${removed}${outOfDate ? "  $(warning) out of date" : ""}${unattributed ? "  $(question) may be yours" : ""}`,

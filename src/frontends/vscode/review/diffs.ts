@@ -11,7 +11,7 @@ import { allTabs } from "../documents.ts";
 import { listChanges } from "./listing.ts";
 import { refreshVersions, versionChanged } from "./refresh.ts";
 import { type Sides, sidesOf } from "./sides.ts";
-import { isChangesEditor, listTabs, SCHEMES } from "./tabs.ts";
+import { isChangesEditor, listTabs, SCHEMES, SCOPE_NAMES } from "./tabs.ts";
 import { nameOf, readVersion, versionAt, type View } from "./versions.ts";
 
 /** The changes editor loads every file that it is given, and so do the language services. */
@@ -33,9 +33,8 @@ interface OpenList {
 export const statusShown = (view: View): ReviewFile["status"] => (view.type === "history" ? view.status : "pending");
 
 function titleOf(scope: ReviewScope, view: View, remarks: (string | false | undefined)[]): string {
-  const name = scope.type === "cell" ? `Cell ${scope.cellId}` : scope.type === "item" ? "Call" : undefined;
   const status = statusShown(view);
-  const whose = name ?? (scope.type === "thread" ? "Thread" : scope.type === "agent" ? "Agent" : "Turn");
+  const whose = SCOPE_NAMES[scope.type] + (scope.type === "cell" ? ` ${scope.cellId}` : "");
   return [`${whose} Changes`, status !== "pending" && status, ...remarks].filter(Boolean).join(", ");
 }
 

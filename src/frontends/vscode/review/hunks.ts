@@ -10,7 +10,7 @@ import { documentAt, pathOf } from "../documents.ts";
 import { showStatus } from "../messages.ts";
 import type { Diffs } from "./diffs.ts";
 import { HunkButton, lensesFor } from "./hunk-lenses.ts";
-import { listChanges } from "./listing.ts";
+import { listChanges, NOTHING_WAITS } from "./listing.ts";
 import { refreshVersions, versionChanged } from "./refresh.ts";
 import { versionAt } from "./versions.ts";
 
@@ -202,7 +202,7 @@ export class Hunks {
     const rows = withMovesJoined(files.filter(isPending));
     if (step < 0) rows.reverse();
     const row = rows.find(({ path }) => from !== undefined && (step > 0 ? path > from : path < from)) ?? rows[0];
-    if (!row) return showStatus("no change is waiting for review.");
+    if (!row) return showStatus(NOTHING_WAITS);
     await this.#open({ threadId, scope, path: row.path }, (hunks) => hunks.at(step > 0 ? 0 : -1));
   }
 

@@ -2,6 +2,8 @@ import type { ChangeList } from "../../../protocol/app/changes.ts";
 import type { AppClient } from "../../../protocol/app/client.ts";
 import type { ChangeSelection } from "../../../protocol/app/sidebar.ts";
 
+export const NOTHING_WAITS = "no change is waiting for review.";
+
 /**
  * The rows of a selection, with both halves of any move that it names. Only the `checked` ones are compared with their
  * files, which is most of the time that a long list takes.

@@ -10,11 +10,9 @@ import { workspaceFolders } from "../folders.ts";
 import { askWarning, confirm, showError, showInfo, showStatus } from "../messages.ts";
 import { Diffs, type ShownChanges, statusShown } from "./diffs.ts";
 import { Hunks } from "./hunks.ts";
-import { listChanges } from "./listing.ts";
+import { listChanges, NOTHING_WAITS } from "./listing.ts";
 import { keepFresh } from "./refresh.ts";
 import { runAsking, type UndoOperation, type UndoOutcome } from "./undo-flow.ts";
-
-const NOTHING_WAITS = "no change is waiting for review.";
 
 const report = (error: unknown): void => showError(messageOf(error));
 
