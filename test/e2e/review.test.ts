@@ -230,6 +230,11 @@ test("redo is a stack that survives a reload, and compares before it overwrites"
   await expand();
   await press(ui.pendingChanges, "Undo a.txt");
   await shows(redoBar(), "1 undo");
+  await press(redoBar(), "Hide");
+  await redoBar().waitFor({ state: "detached" });
+  await ui.palette("Code Mode: Redo Changes");
+  await press(ui.pendingChanges, "Undo a.txt");
+  await shows(redoBar(), "1 undo");
   await press(ui.pendingChanges, "Undo b.txt");
   await shows(redoBar(), "2 undos");
   await ui.reload();

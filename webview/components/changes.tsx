@@ -207,8 +207,9 @@ function PendingFiles({ thread }: { thread: OpenThread }): VNode | null {
 function RedoBar({ thread }: { thread: OpenThread }): VNode | null {
   const sidebar = useSidebar();
   const { redoable = 0 } = thread.changes.value;
-  const closedAt = useSignal(0);
-  if (redoable === 0 || redoable === closedAt.value) return null;
+  const isHidden = useSignal(false);
+  useEffect(() => void (isHidden.value = false), [redoable, isHidden]);
+  if (redoable === 0 || isHidden.value) return null;
   const redo = (): void => sidebar.post({ type: "changes", request: { action: "redo", threadId: thread.id } });
   return (
     <section class="docked redo" aria-label="Undone changes">
@@ -217,7 +218,7 @@ function RedoBar({ thread }: { thread: OpenThread }): VNode | null {
         <Icon name="redo" />
         Redo
       </button>
-      <IconButton icon="close" label="Hide" onClick={() => (closedAt.value = redoable)} />
+      <IconButton icon="close" label="Hide" onClick={() => (isHidden.value = true)} />
     </section>
   );
 }
