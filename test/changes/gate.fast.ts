@@ -30,12 +30,12 @@ test("the first edit asks with its diff, and the answer covers the cell's ordina
   const { thread, read } = await openFolder({ a: "1\n" }, { settings: { "approvals.policy": "untrusted" } });
   expect((await thread.run(patch(update("a", "9", "2")))).error).toMatch(/hunk 1 of a was not found/);
   const cellId = await thread.start(
-    [update("a", "1", "2"), update("a", "2", "3"), "*** Add File: .vscode/x\n+x"]
+    [update("a", "1", "2 "), update("a", "2 ", "3"), "*** Add File: .vscode/x\n+x"]
       .map((each) => call(patch(each)))
       .join(""),
   );
   const first = await thread.nextApproval();
-  expect(describeApproval(first).subjects[0].diff).toBe("@@ -1,1 +1,1 @@\n-1\n+2");
+  expect(describeApproval(first).subjects[0].diff).toBe("@@ -1,1 +1,1 @@\n-1\n+2 ");
   await first.answer("acceptForCell");
   const second = await thread.nextApproval();
   expect([read("a"), describeApproval(second).accepts]).toEqual(["3\n", ["accept", "acceptForSession"]]);

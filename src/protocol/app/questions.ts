@@ -129,7 +129,7 @@ function diffOf({ kind, diff, partial }: FileChange): string {
     kind.type === "update" && kind.move_path !== null ? [`(moved to ${kind.move_path.replaceAll("\n", "\\n")})`] : [];
   const lines = [
     ...(kind.type === "delete" ? ["(deleted)"] : moved),
-    ...(diff ? [diff.replaceAll("\r\n", "\n").trimEnd()] : []),
+    ...(diff ? [diff.replaceAll("\r\n", "\n").replace(/\n$/, "")] : []),
     ...(partial ? ["(not all of the change is shown)"] : []),
   ];
   return revealHidden(lines.join("\n"));
