@@ -1,5 +1,5 @@
 // Child agents with the built host, real commands and the sandbox.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { startOwner } from "../../support/owner.ts";
@@ -78,4 +78,29 @@ test("where agents' commands overlap, undoing one agent takes back only the file
   expect(done).toEqual([path.join(cwd, "a.txt")]);
   expect(notCovered.map((file) => path.basename(file.path)).sort()).toEqual(["a.log", "b.log"]);
   expect(readdirSync(cwd).sort()).toEqual(["a.log", "b.log", "b.txt"]);
+});
+
+test("undoing one agent never takes back half of a move", async () => {
+  const { client, model, newThread, cwd } = await startOwner();
+  for (const name of ["one", "two"]) writeFileSync(path.join(cwd, name), name);
+  const thread = await newThread();
+  const overlapping = (name: string, cmd: string) =>
+    `touch /tmp/${name}-up; until [ -e /tmp/a-up -a -e /tmp/b-up ]; do sleep 0.05; done
+    ${cmd}; touch /tmp/${name}-done; until [ -e /tmp/a-done -a -e /tmp/b-done ]; do sleep 0.05; done`;
+  // Neither old name is in a command's text. The agent then moves the second file, which either may have changed.
+  serveMock(model, (request, prompt, step) => {
+    const cmd = overlapping(prompt, prompt === "a" ? "mv on? first" : "echo >> $(ls tw?)");
+    if (step === 0) request.call("exec_command", { cmd });
+    else if (step === 1 && prompt === "a") request.call("exec_command", { cmd: "mv two second" });
+    else request.say("Done.");
+  });
+  await thread.run(fanOut(["a", "b"]));
+  const scope = { type: "agent", agentId: rowsOf(thread)[0].id } as const;
+  await client.request("changes/undo", { threadId: thread.id, scope });
+  expect(
+    readdirSync(cwd)
+      .map((name) => readFileSync(path.join(cwd, name), "utf8").trim())
+      .sort(),
+  ).toEqual(["one", "two"]);
+  expect(existsSync(path.join(cwd, "one"))).toBe(true);
 });
