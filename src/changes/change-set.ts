@@ -1,22 +1,22 @@
 import { randomUUID } from "node:crypto";
-import { CodeModeError, invalid } from "../base/errors.ts";
+import { CodeModeError, failureOf, invalid } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
-import { listSome } from "../base/text.ts";
+import { count, listSome } from "../base/text.ts";
 import type { EditedFile } from "../journal/change-records.ts";
 import { addUpToNothing, type Step, transitionsFor } from "../journal/state/file-history.ts";
 import type { Ledger } from "../journal/state/ledger.ts";
 import type { ThreadScope } from "../journal/thread-scope.ts";
 import { requireWorkspace } from "../os/workspace-folder.ts";
 import type { ReviewScope, UndoResult } from "../protocol/app/changes.ts";
-import type { ItemId } from "../protocol/ids.ts";
+import type { ItemId, ThreadId } from "../protocol/ids.ts";
 import { pathLocks } from "../tools/edits/commit.ts";
 import { hasHeadMoved } from "./checkout.ts";
 import type { EditLog } from "./edit-log.ts";
 import type { FileNamer } from "./file-names.ts";
 import { splitAtHunk } from "./hunks.ts";
-import { type FileReversal, needsWrite, planReversal } from "./reversal.ts";
+import { type FileReversal, needsWrite, type PlannedFile, planReversal } from "./reversal.ts";
 import { pendingIn, selectRows } from "./rows.ts";
-import { leaveShared } from "./shared-steps.ts";
+import { agentsOf, leaveShared } from "./shared-steps.ts";
 import { takeBack } from "./taking-back.ts";
 import type { UndoStore } from "./undo-store.ts";
 import type { Versions } from "./versions.ts";
@@ -36,10 +36,36 @@ interface Consent {
   acrossHead?: boolean | undefined;
 }
 
+/** A child agent that is at work. */
+export interface RunningAgent {
+  /** It, and the agents whose unfinished work it goes on with. */
+  authors: readonly ThreadId[];
+  note(text: string): void;
+}
+
+/** One undo or redo. */
+interface Action {
+  undoId: ItemId;
+  as: "undone" | "redone";
+  /** The folders that may go once they are empty. */
+  made: ReadonlySet<string>;
+  /** What the models are told, before the names of the files. */
+  news: string;
+}
+
 const NOTHING: UndoResult = { undoId: null, done: [], conflicts: [], headMoved: false, notCovered: [] };
 
 const foldersMadeBy = ({ path, before, after, folders }: EditedFile): string[] =>
   before.type === "absent" && after.type === "folder" ? [path, ...folders] : folders;
+
+const pathsOf = (files: readonly PlannedFile[]): string[] => files.map(({ path }) => path).sort();
+
+/** A batch's error says that no file was changed, which is not true of the batches before it. */
+function failedPartWay(error: unknown, written: number, as: Action["as"]): CodeModeError {
+  const { code, message } = failureOf(error);
+  const outcome = `By then, ${count(written, "file")} had been ${as}.`;
+  return new CodeModeError(code, `${message.replace(" No file was changed.", "")} ${outcome}`, { cause: error });
+}
 
 /** Keeps, undoes and redoes a thread's changes. */
 export class ChangeSet {
@@ -49,15 +75,24 @@ export class ChangeSet {
   readonly #ledger: Ledger;
   readonly #versions: Versions;
   readonly #namer: FileNamer;
+  readonly #agents: () => Iterable<RunningAgent>;
   readonly #mutex = new Mutex();
 
-  constructor(thread: ThreadScope, undoStore: UndoStore, versions: Versions, log: EditLog, namer: FileNamer) {
+  constructor(
+    thread: ThreadScope,
+    undoStore: UndoStore,
+    versions: Versions,
+    log: EditLog,
+    namer: FileNamer,
+    agents: () => Iterable<RunningAgent>,
+  ) {
     this.#thread = thread;
     this.#undoStore = undoStore;
     this.#ledger = thread.contents.ledger;
     this.#versions = versions;
     this.log = log;
     this.#namer = namer;
+    this.#agents = agents;
   }
 
   /** Resolves once no undo is running. */
@@ -98,10 +133,14 @@ export class ChangeSet {
         ...ledger.steps().filter(({ status }) => status === "undone"),
         ...reversals.flatMap((each) => each.steps),
       ];
-      const made = steps.flatMap(foldersMadeBy);
-      const { result } = await this.#reverse(reversals, new Set(made), randomUUID() as ItemId, "undone", request);
+      const made = new Set(steps.flatMap(foldersMadeBy));
       const what = part ? "a part of your changes" : "your changes";
-      await this.#tellModel(`The user undid ${what} to these files. Do not make them again unless asked`, result.done);
+      const news = `The user undid ${what} to these files. Do not make them again unless asked`;
+      const result = await this.#reverse(
+        reversals,
+        { undoId: randomUUID() as ItemId, as: "undone", made, news },
+        request,
+      );
       return { ...result, notCovered: [...result.notCovered, ...shared] };
     });
   }
@@ -130,8 +169,8 @@ export class ChangeSet {
         ...(write ? foldersMadeBy(write) : []),
         ...steps.flatMap(({ removed = [] }) => removed.map(({ path }) => path)),
       ]);
-      const { result, written } = await this.#reverse(reversals, new Set(made), undoId, "redone", request);
-      await this.#tellModel("The user took an undo back, so your changes to these files are there again", written);
+      const news = "The user took an undo back, so your changes to these files are there again";
+      const result = await this.#reverse(reversals, { undoId, as: "redone", made: new Set(made), news }, request);
       return { ...result, undoId: undos.has(undoId) ? undoId : null };
     });
   }
@@ -162,11 +201,9 @@ export class ChangeSet {
 
   #reverse(
     reversals: readonly FileReversal[],
-    made: ReadonlySet<string>,
-    undoId: ItemId,
-    as: "undone" | "redone",
+    { undoId, as, made, news }: Action,
     { force = false }: Consent,
-  ): Promise<{ result: UndoResult; written: string[] }> {
+  ): Promise<UndoResult> {
     const versions = this.#versions;
     const { workspace } = this.#undoStore;
     const place = { buffers: versions.buffers, cwd: workspace.folder, roots: workspace.otherRoots() };
@@ -174,19 +211,21 @@ export class ChangeSet {
     return pathLocks.run(paths, async () => {
       requireWorkspace(place.cwd, place.roots, paths);
       const { files, conflicts, notCovered } = await planReversal(reversals, { made, force }, versions);
-      await this.log.whileClaimed(paths, () => writeBack(files, { undoId, as, made, place, log: this.log, versions }));
+      try {
+        await this.log.whileClaimed(paths, () =>
+          writeBack(files, { undoId, as, made, place, log: this.log, versions }),
+        );
+      } catch (error) {
+        const isSettled = ({ status }: Step): boolean => (status === "undone") === (as === "undone");
+        const written = files.filter((file) => needsWrite(file) && file.steps.every(isSettled));
+        await this.#tellModels(news, written);
+        throw written.length > 0 ? failedPartWay(error, written.length, as) : error;
+      }
       const done = files.filter(
         (file) => needsWrite(file) || !addUpToNothing(as === "undone" ? file.transitions : file.steps),
       );
-      const pathsOf = (some: typeof files): string[] => some.map(({ path }) => path).sort();
-      const result = {
-        ...NOTHING,
-        undoId: files.length > 0 ? undoId : null,
-        done: pathsOf(done),
-        conflicts,
-        notCovered,
-      };
-      return { result, written: pathsOf(files.filter(needsWrite)) };
+      await this.#tellModels(news, as === "undone" ? done : files.filter(needsWrite));
+      return { ...NOTHING, undoId: files.length > 0 ? undoId : null, done: pathsOf(done), conflicts, notCovered };
     });
   }
 
@@ -200,9 +239,17 @@ export class ChangeSet {
     );
   }
 
-  async #tellModel(what: string, paths: readonly string[]): Promise<void> {
-    if (paths.length === 0) return;
-    const names = paths.map(await this.#namer());
-    this.#thread.recorder.note(`${what}: ${listSome(names, MAX_NAMED_FILES)}.`);
+  /** The thread's model hears of every file, and each running agent of those that it or its own agents changed. */
+  async #tellModels(news: string, files: readonly PlannedFile[]): Promise<void> {
+    if (files.length === 0) return;
+    const nameOf = await this.#namer();
+    const noteOn = (some: readonly PlannedFile[]): string =>
+      `${news}: ${listSome(pathsOf(some).map(nameOf), MAX_NAMED_FILES)}.`;
+    this.#thread.recorder.note(noteOn(files));
+    const changers = new Map(files.map((file) => [file, new Set(file.steps.flatMap(agentsOf))]));
+    for (const agent of this.#agents()) {
+      const own = files.filter((file) => agent.authors.some((id) => changers.get(file)?.has(id)));
+      if (own.length > 0) agent.note(noteOn(own));
+    }
   }
 }

@@ -1,9 +1,10 @@
 // Plans an undo or a redo of many files. It holds no file's content unless that is the result of a merge.
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { attempt, codeOf } from "../base/errors.ts";
 import type { Version } from "../journal/change-records.ts";
 import { modeOf, sameVersion, type Step, type Transition } from "../journal/state/file-history.ts";
+import { entryAt } from "../os/files.ts";
 import { ancestry } from "../os/paths.ts";
 import type { NotCovered } from "../protocol/app/changes.ts";
 import { ABSENT } from "../tools/edits/file-state.ts";
@@ -66,6 +67,14 @@ export async function planReversal(
     return now?.type === "link" && wanted?.type === "absent";
   };
 
+  /** Whether a file that stays has the name of a folder that this path needs. */
+  function isBeneathFile(path: string): boolean {
+    const nearest = ancestry(dirname(path)).find((each) => entryAt(each));
+    if (nearest === undefined || !entryAt(nearest)?.isFile()) return false;
+    const wanted = planned.get(nearest)?.wanted;
+    return !wanted || "hash" in wanted;
+  }
+
   /** Undefined for a conflict. */
   async function plan(reversal: FileReversal): Promise<PlannedFile | undefined> {
     const { path, transitions } = reversal;
@@ -81,7 +90,10 @@ export async function planReversal(
       now = await versions.current(path);
     }
     // Not even force may remove what there is no copy of.
-    const isInTheWay = now.type === "folder" && "hash" in wanted;
+    const isInTheWay =
+      now.type === "folder"
+        ? "hash" in wanted
+        : now.type === "absent" && wanted.type !== "absent" && isBeneathFile(path);
     if (now.type === "uncopied" || wanted.type === "uncopied" || isInTheWay || (hasConflict && !force))
       return undefined;
     return {

@@ -88,7 +88,7 @@ export class Family {
     const editLog = new EditLog(root, undoStore, versions, () => this.commands.catchUp());
     this.steps = new CommandSteps(root, undoStore, editLog, namer);
     this.commands = new CommandWatch(root, undoStore, this.steps);
-    this.changes = new ChangeSet(root, undoStore, versions, editLog, namer);
+    this.changes = new ChangeSet(root, undoStore, versions, editLog, namer, () => this.agents.atWork());
     this.unsavedEdits = buffers && new UnsavedEdits(root, editLog, folder, buffers);
 
     // What calls may do, and who is asked.

@@ -54,3 +54,13 @@ test("an edit that meets a keystroke is computed again, and fails only if its ow
   expect((await thread.run(patch(update("a", "last", "LAST")))).error).toMatch(/was not found/);
   expect(shown()).toBe("mine!\n\nother\n");
 });
+
+test("an undo that fails after it has written says how far it got, and the model is told", async () => {
+  const { thread, editor, at, read, undo, told } = await withUnsavedFile();
+  editor.unsaved.clear();
+  await thread.run(patch(update("a", "last", "LAST"), "*** Add File: b\n+new"));
+  editor.unsaved.set(at("a"), read("a"));
+  editor.onSave = () => expect.unreachable("The editor cannot save.");
+  await expect(undo()).rejects.toThrow(/cannot save.*2 files had been undone/);
+  expect(await told()).toMatch(/undid your changes[^<]*: \\"a\\", \\"b\\"\./);
+});

@@ -71,6 +71,15 @@ test("undo does not follow a link that has taken a folder's place, even by force
   expect([(await undo({ force: true })).conflicts, read("../other/a")]).toEqual([["sub/a"], "2\n"]);
 });
 
+test("a file that has taken a folder's place is a conflict for what was in it, and for nothing else", async () => {
+  const { thread, at, read, undo } = await openFolder({ "sub/deep/a": "1\n", b: "1\n" });
+  await thread.run(patch("*** Delete File: sub/deep/a", update("b", "1", "2")));
+  fs.rmSync(at("sub"), { recursive: true });
+  fs.writeFileSync(at("sub"), "mine");
+  expect(await undo({ force: true })).toMatchObject({ done: ["b"], conflicts: ["sub/deep/a"] });
+  expect(["sub", "b"].map(read)).toEqual(["mine", "1\n"]);
+});
+
 test("one review lists 40 files with no question; two are left out, and the model learns which", async () => {
   const names = Array.from({ length: 40 }, (_, n) => `f${n + 10}`);
   const { thread, at, read, ask, review, undo, told } = await openFolder(

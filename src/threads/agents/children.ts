@@ -5,6 +5,7 @@ import { listSome } from "../../base/text.ts";
 import type { ToolRegistry } from "../../cells/catalog/tool-registry.ts";
 import type { Generations } from "../../cells/session/generations.ts";
 import type { SavedStore } from "../../cells/session/saved-store.ts";
+import type { Step } from "../../journal/state/file-history.ts";
 import type { AgentScope, ThreadScope } from "../../journal/thread-scope.ts";
 import type { AgentRow } from "../../protocol/app/agents.ts";
 import { NO_USAGE } from "../../protocol/app/usage.ts";
@@ -37,8 +38,8 @@ interface AgentCall {
   id: ThreadId;
   row: Row;
   live: LiveAgent;
-  /** The agents that began the same work and did not finish it. Set as it begins. */
-  predecessors: ThreadId[];
+  /** What its predecessors changed. Set as it begins. */
+  builtOn: Step[];
 }
 
 /** The agents that one thread starts, from the call to its result. */
@@ -81,12 +82,13 @@ export class Children implements AgentStarter {
     const [stopping, ended] = [new AbortController(), Promise.withResolvers<void>()];
     const stop = (why: string): void => stopping.abort(new CodeModeError("cancelled", why));
     const live: LiveAgent = {
+      predecessors: [],
       stop() {
         stop("The user stopped this agent.");
         return ended.promise;
       },
     };
-    const call: AgentCall = { task, id, row, live, agent: this.#scopeFor(task, id, origin, row), predecessors: [] };
+    const call: AgentCall = { task, id, row, live, agent: this.#scopeFor(task, id, origin, row), builtOn: [] };
 
     const parentStopped = (): void => stop("The work that started this agent was stopped.");
     // As with any call, one that has begun to change something outlasts its script, and no other does.
@@ -104,7 +106,8 @@ export class Children implements AgentStarter {
         queue.run(call.agent.origin, () => this.#begin(call, stopping.signal), stopping.signal);
       return await this.#reuse.once(task.identity, origin, work, {
         id,
-        authors: () => [...call.predecessors, id],
+        authors: () => [...live.predecessors, id],
+        builtOn: () => call.builtOn,
         reused: (author) => row.change({ id: author, phase: "reused" }),
       });
     } finally {
@@ -133,8 +136,9 @@ export class Children implements AgentStarter {
     const { family } = this.#own;
     const { root, app } = family;
     const { task, id, agent, row, live } = call;
-    call.predecessors = root.contents.results.unfinished(agent.workKey).filter((each) => !family.agents.live.has(each));
-    const news = await this.#newsOf(call.predecessors);
+    live.predecessors = root.contents.results.unfinished(agent.workKey).filter((each) => !family.agents.live.has(each));
+    call.builtOn = family.results.changesBy(live.predecessors);
+    const news = await this.#newsOf(call.builtOn);
     signal.throwIfAborted();
 
     const inherited = { family, tools: this.#toolsFor(agent.origin.agents.length, task.custom?.tools) };
@@ -154,9 +158,9 @@ export class Children implements AgentStarter {
   }
 
   /** What an agent that starts again is told. */
-  async #newsOf(predecessors: readonly ThreadId[]): Promise<string | undefined> {
-    const { results, namer } = this.#own.family;
-    const paths = new Set(results.changesBy(predecessors).map(({ path }) => path));
+  async #newsOf(builtOn: readonly Step[]): Promise<string | undefined> {
+    const { namer } = this.#own.family;
+    const paths = new Set(builtOn.map(({ path }) => path));
     if (paths.size === 0) return undefined;
     const names = listSome([...paths].map(await namer()), MAX_NAMED_FILES);
     return `An earlier agent began this task, and changed these files. Read them, and go on from there: ${names}.`;

@@ -1,6 +1,7 @@
 import { CodeModeError } from "../../base/errors.ts";
 import { Limiter } from "../../base/limiter.ts";
 import { formatNumber } from "../../base/text.ts";
+import type { RunningAgent } from "../../changes/change-set.ts";
 import type { AgentScope, ThreadScope } from "../../journal/thread-scope.ts";
 import type { CellId, ThreadId, TurnId } from "../../protocol/ids.ts";
 import type { Child } from "./child.ts";
@@ -16,6 +17,8 @@ const AT_WORK = { least: 32, perRequest: 4 };
 export interface LiveAgent {
   /** Set once it has left the queue. */
   child?: Child;
+  /** The agents that began the same work and did not finish it. Set as it begins. */
+  predecessors: ThreadId[];
   /** Resolves once it has ended. */
   stop(): Promise<void>;
 }
@@ -34,12 +37,19 @@ export class AgentQueue {
     this.#fanOuts = new FanOuts(root, "agents");
   }
 
+  *atWork(): Iterable<RunningAgent> {
+    for (const [id, { child, predecessors }] of this.live)
+      if (child) yield { authors: [...predecessors, id], note: (text) => child.recorder.note(text) };
+  }
+
   /** Rejects with `limit_exceeded` once the turn has had its number of agents. */
   async run<Result>(origin: AgentScope["origin"], job: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
     this.#count(origin.turnId ?? origin.cellId);
     await this.#fanOuts.join(origin, signal);
     const size = Math.max(AT_WORK.least, AT_WORK.perRequest * this.#root.settings()["agents.concurrency"]);
-    return (this.#slots[origin.agents.length] ??= new Limiter(size)).run(job, signal);
+    const slots = (this.#slots[origin.agents.length] ??= new Limiter(size));
+    slots.resize(size);
+    return slots.run(job, signal);
   }
 
   #count(spender: TurnId | CellId | null): void {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { count } from "../../base/text.ts";
 import type { Cell } from "../../cells/session/cell.ts";
+import type { Step } from "../../journal/state/file-history.ts";
 import type { ThreadScope } from "../../journal/thread-scope.ts";
 import { digest } from "../../os/digest.ts";
 import type { CellId, ThreadId } from "../../protocol/ids.ts";
@@ -16,6 +17,8 @@ interface AgentWork {
   id: ThreadId;
   /** It and its predecessors, once it has ended. */
   authors(): ThreadId[];
+  /** Its predecessors' changes that were there when it began. */
+  builtOn(): Step[];
   /** No work is done, since the agent with this id did it. */
   reused(id: ThreadId): void;
 }
@@ -64,7 +67,7 @@ export class Reuse {
       }
       const value = await work();
       const result = { id: agent?.id ?? randomUUID(), key, holder: holder.id, json: JSON.stringify(value) };
-      this.#results.save(result, agent?.authors() ?? []);
+      this.#results.save(result, agent?.authors() ?? [], agent?.builtOn() ?? []);
       holder.hasResults = hasFinished = true;
       return value;
     } finally {

@@ -62,11 +62,15 @@ export class SavedResults {
     return undefined;
   }
 
-  /** `authors` are the agents whose changes the result rests on. */
-  save(result: Pick<SavedResult, "id" | "key" | "holder" | "json">, authors: readonly ThreadId[]): void {
+  /** `authors` are the agents whose changes the result rests on. `builtOn` are those that it found when it began. */
+  save(
+    result: Pick<SavedResult, "id" | "key" | "holder" | "json">,
+    authors: readonly ThreadId[],
+    builtOn: readonly Step[],
+  ): void {
     // An undo while the agent worked has taken back something that its result reports as done.
     const ownSteps = this.#root.contents.ledger.stepsOf(result.id as ThreadId);
-    if (ownSteps.some(({ status }) => status === "undone")) return;
+    if ([...builtOn, ...ownSteps].some(({ status }) => status === "undone")) return;
     const byPath = Map.groupBy(this.changesBy(authors), ({ path }) => path);
     const files = Array.from(byPath, ([path, steps]) => ({
       path,

@@ -75,7 +75,11 @@ export class Transcripts {
     const root = this.rootOf(within) ?? within;
     const agent = this.#liveIn(root, id);
     if (agent) return agent.stop();
-    if (hasAgent(this.#directory.folderOf(root), id) && (await this.open(id, root)).view.hasOpenWork)
+    // One that is still queued has no transcript.
+    const { view } = hasAgent(this.#directory.folderOf(root), id)
+      ? await this.open(id, root)
+      : await this.#loaded.get(root, "ifFree");
+    if (view.hasOpenWork && !this.#loaded.byId.get(root)?.isWriter)
       throw new CodeModeError("thread_locked", "Another window or terminal runs this agent. Stop it there.");
   }
 

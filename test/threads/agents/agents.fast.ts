@@ -166,16 +166,30 @@ test("an agent's row says why its request is held up, until the reply begins", a
   await thread.until(() => rowsOf(thread)[0].delay === undefined);
 });
 
-test("a queued agent has no transcript, and is stopped without a request", async () => {
-  const { client, model, thread, open } = await startFamily();
+test("a queued agent has no transcript, and is stopped without a request, by the window that runs it", async () => {
+  const { client, model, thread, open, folders } = await startFamily();
   const cellId = await thread.start(fanOut(Array.from({ length: 33 }, (_, at) => `task ${at}`)));
   await thread.until(() => rowsOf(thread).filter(({ state }) => state === "running").length === 32);
   const { id } = rowsOf(thread).find(({ state }) => state === "queued")!;
   await expect(open(id)).rejects.toThrow("has not begun");
+  const follower = (await startFamily({}, folders)).client;
+  await expect(follower.request("agent/stop", { threadId: thread.id, agentId: id })).rejects.toThrow("Stop it there");
   await client.request("agent/stop", { threadId: thread.id, agentId: id });
   serve(model, (request) => request.say("Done."));
   await thread.ended(cellId);
   expect([rowsOf(thread).find((row) => row.id === id)?.state, model.requests.length]).toEqual(["stopped", 32]);
+});
+
+test("the number of agents at work follows a change of the setting", async () => {
+  const { model, thread, configure } = await startFamily({ "agents.concurrency": 20 });
+  const first = thread.run(fanOut(["a"]));
+  (await model.next()).say("Done.");
+  await first;
+  configure({ "agents.concurrency": 1 });
+  await thread.start(fanOut(Array.from({ length: 33 }, (_, at) => `task ${at}`)));
+  await model.next();
+  await thread.until(() => rowsOf(thread).filter(({ state }) => state === "running").length >= 32);
+  expect(rowsOf(thread).at(-1)?.state).toBe("queued");
 });
 
 test("agents are in no list, and are exported, forked, rewound and deleted with their parent", async () => {
@@ -255,6 +269,47 @@ test("a result is not reused if its agent's change was undone while it worked", 
   serve(model, writeOwnFile);
   await thread.run(fanOut(["a"]));
   expect(read("a")).toBe("new\n");
+});
+
+test("running agents are told of an undo and a redo of their own changes, and their own agents'", async () => {
+  const { client, model, thread, cwd } = await startFamily();
+  const waiting = new Map<string, ScriptedRequest>();
+  const written = Promise.withResolvers<void>();
+  serve(model, (request, prompt, step) => {
+    if (prompt === "outer" && step === 0) request.call("agent", { prompt: "inner" });
+    else if (step === 0) writeOwnFile(request, prompt, step);
+    else if (prompt === "outer" || step > 1) request.say("Done.");
+    else if (waiting.set(prompt, request).size === 2) written.resolve();
+  });
+  const running = thread.run(fanOut(["outer", "other"]));
+  await written.promise;
+  const threadId = thread.id;
+  await client.request("changes/undo", { threadId, scope: { type: "thread" }, paths: [path.join(cwd, "inner")] });
+  await client.request("changes/redo", { threadId });
+  for (const request of waiting.values()) request.call("list_files", {});
+  await running;
+  const sentTo = (prompt: string) => model.requests.findLast((request) => promptOf(request) === prompt)?.sent;
+  for (const prompt of ["outer", "inner"]) expect(sentTo(prompt)).toMatch(/undid your changes[^<]*inner.*there again/s);
+  expect(sentTo("other")).not.toContain("The user");
+});
+
+test("an agent that started again is told if its predecessor's change is undone, and its result is not reused", async () => {
+  const { client, model, thread } = await startFamily();
+  const source = `${fanOut(["a"])} throw new Error("Oops");`;
+  const first = thread.run(source);
+  writeOwnFile(await model.next(), "a", 0);
+  (await model.next()).fail(new Error("The provider is down."));
+  await first;
+  const second = thread.run(source);
+  const request = await model.next();
+  await client.request("changes/undo", { threadId: thread.id, scope: { type: "thread" } });
+  request.call("list_files", {});
+  const last = await model.next();
+  last.say("It was written already.");
+  await second;
+  serve(model, writeOwnFile);
+  expect((await thread.run(fanOut(["a"]))).text).toBe('["wrote a"]');
+  expect(last.sent).toContain("The user undid your changes");
 });
 
 test("an agent that starts again pays for nothing that its predecessor's completed cell had got", async () => {
