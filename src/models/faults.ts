@@ -1,10 +1,15 @@
 import { CodeModeError } from "../base/errors.ts";
+import type { TokenCounts } from "../protocol/app/usage.ts";
 import type { RequestFeature } from "./refusals.ts";
 
 /** A stream that ended before its reply did. */
 export class BrokenReply extends Error {
-  constructor(message = "The connection closed before the reply was complete.") {
+  /** The provider's figures, if it sent any. */
+  readonly usage: TokenCounts | undefined;
+
+  constructor(message = "The connection closed before the reply was complete.", usage?: TokenCounts) {
     super(message);
+    this.usage = usage;
   }
 }
 

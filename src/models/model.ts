@@ -90,6 +90,8 @@ export interface ModelRequest {
   beforeRetry?: () => Promise<void>;
   /** Awaited before each retry, which is paid for like any request. Gives that try's `maxOutputTokens`. */
   reserveRetry?: () => Promise<number | undefined>;
+  /** Told the provider's figures for a try whose reply cannot be used, and is paid for all the same. */
+  onUnusable?: (usage: TokenCounts) => void;
   /** Told of each part of the request that is changed or left out because the model lacks it. */
   onWarning?: (warning: string) => void;
   /** What this model has refused in this thread. `respond` adds to it. */

@@ -32,14 +32,15 @@ function keepMetadata(part: AssistantPart, metadata: SharedV4ProviderMetadata | 
 /** Each server has its own words for an ordinary end. Any other, such as `abort` or `OTHER`, means half a reply. */
 const ORDINARY_END = /^(?:$|stop|end|eo[st]|tool|function|complete|finish|done)/i;
 
-function stopOf({ unified, raw }: LanguageModelV4FinishReason, hasCalls: boolean): ModelReply["stop"] {
+/** Undefined for a reply that broke off. */
+function stopOf({ unified, raw }: LanguageModelV4FinishReason, hasCalls: boolean): ModelReply["stop"] | undefined {
   // With calls, the request that brings their results continues the reply anyway.
   if (raw === "pause_turn") return hasCalls ? "finished" : "paused";
   // The SDK takes a full window for the output limit, but only a compaction helps with it.
   if (unified === "length" && !overflowIn(raw ?? "")) return "length";
   if (unified === "content-filter") return "filtered";
-  if (raw === undefined ? unified === "stop" || unified === "tool-calls" : ORDINARY_END.test(raw)) return "finished";
-  throw new BrokenReply(raw ? `The reply ended with ${raw}.` : undefined);
+  const isOrdinary = raw === undefined ? unified === "stop" || unified === "tool-calls" : ORDINARY_END.test(raw);
+  return isOrdinary ? "finished" : undefined;
 }
 
 /** Servers that count nothing send zeros. */
@@ -105,11 +106,14 @@ export class ReplyBuilder {
       case "error":
         throw event.error;
       case "finish": {
-        const reply = this.#end(stopOf(event.finishReason, this.#callIds.size > 0));
+        const [{ raw }, usage] = [event.finishReason, usageOf(event.usage)];
+        const stop = stopOf(event.finishReason, this.#callIds.size > 0);
+        if (!stop) throw new BrokenReply(raw ? `The reply ended with ${raw}.` : undefined, usage);
+        const reply = this.#end(stop);
         const [last, fields] = [reply.content.at(-1), event.providerMetadata?.[MESSAGE_FIELDS]];
         if (last && fields) keepMetadata(last, { [MESSAGE_FIELDS]: fields });
-        const lacksCall = this.#callIds.size === 0 && /^(?:tool|function)/i.test(event.finishReason.raw ?? "");
-        return { ...reply, ...(lacksCall && { lacksCall }), usage: usageOf(event.usage) };
+        const lacksCall = this.#callIds.size === 0 && /^(?:tool|function)/i.test(raw ?? "");
+        return { ...reply, ...(lacksCall && { lacksCall }), usage };
       }
       default:
     }

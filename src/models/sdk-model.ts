@@ -112,6 +112,7 @@ export function sdkModel({ id, known, dialect, window, diagnose }: SdkModelOptio
           try {
             return await requestOnce(request, recipient, policy.stallMs, onProgress, signal);
           } catch (error) {
+            if (error instanceof BrokenReply && error.usage) request.onUnusable?.(error.usage);
             signal.throwIfAborted();
             const fault = await diagnose(error, signal);
             // Each server words its refusal of a schema in its own way.

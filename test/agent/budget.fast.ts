@@ -15,7 +15,7 @@ const share = fc.integer({ min: 0, max: 100 }).map((percent) => percent / 100);
 const rate = fc.integer({ min: 1, max: 10_000 }).map((cents) => cents / 100);
 const rates = fc.record({ input: rate, output: rate, cacheRead: rate, cacheWrite: rate });
 const anyTry = fc.record({
-  outcome: fc.constantFrom("finished", "finished", "length", "refused", "broken", "fatal"),
+  outcome: fc.constantFrom("finished", "finished", "length", "refused", "broken", "malformed", "fatal"),
   input: share,
   output: share,
   cached: share,
@@ -61,7 +61,8 @@ function providerOf({ price, maxOutputTokens, tries }, bill) {
     yield { type: "text-delta", id: "0", delta: "Hi" };
     if (isBroken) throw new Error(outcome);
     const usage = { inputTokens: { total, cacheRead, cacheWrite }, outputTokens: { total: output } };
-    yield { type: "finish", finishReason: { unified: outcome === "length" ? "length" : "stop" }, usage };
+    const raw = outcome === "malformed" ? "MALFORMED_FUNCTION_CALL" : undefined;
+    yield { type: "finish", finishReason: { unified: outcome === "length" ? "length" : "stop", raw }, usage };
   }
   return sdkModel(
     {
@@ -127,6 +128,21 @@ test("whatever the prices, sizes and failures, those who share a budget never sp
     { seed: 13, numRuns: 300 },
   );
   expect(Math.min(...Object.values(seen))).toBeGreaterThan(50);
+});
+
+test("a reply that ends in a fault is charged its provider's figures, on each try", async () => {
+  const tries = [{ outcome: "malformed", input: 1, output: 1, cached: 0, written: 0, ticks: 0 }];
+  const [bill, reported] = [{ cost: 0, tokens: 0 }, []];
+  const budget = new Budget(
+    () => ({ cost: 1, tokens: 10_000 }),
+    async () => false,
+  );
+  const provider = providerOf({ price: undefined, maxOutputTokens: 6000, tries }, bill);
+  const model = budgeted(provider, budget, (spent) => reported.push(spent.inputTokens + spent.outputTokens));
+  const messages = [{ role: "user", content: [{ type: "text", text: "Go" }] }];
+  const reply = model.respond({ instructions: "", messages, tools: [], cacheKey: "" }, () => {}, signal);
+  await expect(reply).rejects.toMatchObject({ code: "over_budget" });
+  expect(reported).toEqual([6002, bill.tokens - 6002]);
 });
 
 test("a request that does not fit waits for those in flight, and alone is capped", async () => {

@@ -2,7 +2,7 @@ import { countTokens } from "../../base/truncate.ts";
 import { costOf } from "../../models/catalog/price.ts";
 import { OutdatedRequest } from "../../models/faults.ts";
 import type { Model, ModelProgress, ModelReply, ModelRequest } from "../../models/model.ts";
-import type { Usage } from "../../protocol/app/usage.ts";
+import type { TokenCounts, Usage } from "../../protocol/app/usage.ts";
 import type { Budget, Reservation } from "../budget.ts";
 import { mostRequestTokens, requestTokens, tokensOf } from "./tokens.ts";
 
@@ -42,7 +42,10 @@ export function budgeted(model: Model, budget: Budget, report: (spent: Usage) =>
       reservation.settle(used);
       report({ ...used, requests: 1, estimated: !figures, ...(price ? { cost: costOf(price, used) } : {}) });
     };
-    // A reply that breaks off is paid for too, but comes with no figures.
+    // A stream that is cut may have given only its first figures, which count next to no output.
+    const onUnusable = (usage: TokenCounts): void =>
+      charge({ ...usage, outputTokens: Math.max(usage.outputTokens, countTokens(streamedBytes)) }, 0);
+    // A reply that breaks off is paid for too, even if it comes with no figures.
     const endFailedTry = (): void =>
       streamedBytes > 0 ? charge(undefined, countTokens(streamedBytes)) : reservation.settle();
     const watch = (progress: ModelProgress): void => {
@@ -54,7 +57,11 @@ export function budgeted(model: Model, budget: Budget, report: (spent: Usage) =>
     await reserve();
     try {
       for (;;) {
-        const reply = await model.respond({ ...request, maxOutputTokens: cap, reserveRetry }, watch, signal);
+        const reply = await model.respond(
+          { ...request, maxOutputTokens: cap, reserveRetry, onUnusable },
+          watch,
+          signal,
+        );
         const written = tokensOf([{ role: "assistant", model: model.id, content: reply.content }]);
         charge(reply.usage, Math.max(written, countTokens(streamedBytes)));
         if (cap === undefined || reply.stop !== "length") return reply;
