@@ -90,10 +90,12 @@ function quoted(text: string, isPowerShell: boolean): string {
   return `"${inside}"`;
 }
 
+const asksForPowerShell = ({ shell }: Entry): boolean => shell?.toLowerCase() === "powershell";
+
 /** On Windows, Claude Code runs a plain `command` in Git's bash, and people write it for that. */
 function gitBashFor(entry: Entry, dialect: Dialect): string | undefined {
   const forWindows = entry.powershell ?? entry.windows ?? entry.commandWindows ?? entry.exec ?? entry.args;
-  const isForBash = dialect === "claude" && forWindows === undefined && entry.shell?.toLowerCase() !== "powershell";
+  const isForBash = dialect === "claude" && forWindows === undefined && !asksForPowerShell(entry);
   return isForBash ? inGitForWindows("bin/bash.exe") : undefined;
 }
 
@@ -104,7 +106,9 @@ function commandOf(entry: Entry): string | undefined {
     return (IS_WINDOWS ? "& " : "") + words.join(" ");
   }
   if (IS_WINDOWS) return entry.powershell ?? entry.windows ?? entry.commandWindows ?? entry.command;
-  return entry.bash ?? (process.platform === "darwin" ? entry.osx : entry.linux) ?? entry.command;
+  // To bash, PowerShell is a syntax error, whose exit code 2 would block every call.
+  const plain = asksForPowerShell(entry) ? undefined : entry.command;
+  return entry.bash ?? (process.platform === "darwin" ? entry.osx : entry.linux) ?? plain;
 }
 
 /** Gives the reason instead, for an entry of a kind that does not run here. Throws for a faulty one. */
@@ -117,7 +121,7 @@ function hookOf({ value, group }: Listed, spelling: string, event: HookEvent, so
 
   const command = commandOf(entry);
   if (!command?.trim()) {
-    if (entry.bash ?? entry.powershell ?? entry.windows ?? entry.linux ?? entry.osx)
+    if (asksForPowerShell(entry) || (entry.bash ?? entry.powershell ?? entry.windows ?? entry.linux ?? entry.osx))
       return "It has no command for this system.";
     throw invalid(`Invalid ${subject}. Give it a "command".`);
   }

@@ -2,6 +2,7 @@
 import { basename, relative, sep } from "node:path";
 import { runInNewContext } from "node:vm";
 import { attempt } from "../../base/errors.ts";
+import { withHome } from "../../os/paths.ts";
 
 const LIST_OF_NAMES = /^[\w\s,|-]+$/;
 const MAX_MATCH_MS = 100;
@@ -47,7 +48,7 @@ export class Matcher {
 }
 
 /** `*` stands for any text. Each piece is found once, so the time is linear. */
-function fitsWildcards(pattern: string, text: string): boolean {
+export function fitsWildcards(pattern: string, text: string): boolean {
   const [first = "", ...rest] = pattern.split(/\*+/);
   const last = rest.pop();
   if (last === undefined) return text === first;
@@ -65,18 +66,26 @@ function commandsIn(script: string): string[] {
   return [script, ...commands.map((each) => each.replace(/^(?:(?:\w+=\S*|then|else|do|!)\s+)+/, ""))];
 }
 
+/** In Claude Code's rules, Edit stands for every tool that changes a file, and a server's name for all of its tools. */
+function standsFor(name: string, tool: string): boolean {
+  return fitsWildcards(name, tool) || tool.startsWith(`${name}__`) || (name === "Edit" && tool === "Write");
+}
+
+/** As in an ignore file, a pattern that names a folder covers all that is in it. */
+function coversFile(pattern: string, file: string, root: string): boolean {
+  const slashed = (path: string): string => path.replaceAll(sep, "/").replace(/^\.?\/+|\/$/g, "");
+  const glob = slashed(withHome(pattern)).replaceAll("**/", "*");
+  const spellings = [relative(root, file), basename(file), file].map(slashed);
+  return spellings.some((spelling) => fitsWildcards(glob, spelling) || fitsWildcards(`${glob}/*`, spelling));
+}
+
 /** Whether a call meets a condition such as `Bash(git push *)` or `Edit(*.ts)`. */
 export function meetsCondition(condition: string, tool: string, input: Record<string, unknown>, root: string): boolean {
   const [, name, pattern] = /^([^(]*)(?:\((.*)\))?$/s.exec(condition.trim()) ?? [];
-  // In Claude Code's rules, Edit stands for every tool that changes a file.
-  if (name !== undefined && name !== tool && !(name === "Edit" && tool === "Write")) return false;
+  if (name !== undefined && !standsFor(name, tool)) return false;
   const { command, file_path: file } = input;
   if (pattern === undefined) return true;
-  if (typeof file === "string") {
-    const glob = pattern.replace(/^\.?\/+/, "").replaceAll("**/", "*");
-    const spellings = [relative(root, file).replaceAll(sep, "/"), basename(file), file.slice(1)];
-    return spellings.some((spelling) => fitsWildcards(glob, spelling));
-  }
+  if (typeof file === "string") return coversFile(pattern, file, root);
   if (typeof command !== "string") return true;
   const withArguments = pattern.replace(/:\*$/, " *");
   return commandsIn(command).some((each) => [each, `${each} `].some((text) => fitsWildcards(withArguments, text)));

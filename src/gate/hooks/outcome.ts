@@ -62,9 +62,9 @@ const Output = Specific.extend({
   hookSpecificOutput: Specific.nullish(),
 });
 
-/** A program that the hook runs may print before it, so the last line is tried too. */
+/** A program that the hook runs may print before it, so it is also looked for from the last line that opens one. */
 function objectIn(stdout: string): object | undefined {
-  const values = [stdout, stdout.slice(stdout.lastIndexOf("\n") + 1)].map((text): unknown =>
+  const values = [stdout, stdout.slice(stdout.lastIndexOf("\n{") + 1)].map((text): unknown =>
     text.startsWith("{") ? attempt(() => JSON.parse(text)) : undefined,
   );
   return values.find((value) => value !== undefined) as object | undefined;

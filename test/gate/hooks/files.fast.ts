@@ -5,6 +5,7 @@ import type { Hook, HookSource } from "../../../src/gate/hooks/hook.ts";
 import { Matcher, meetsCondition } from "../../../src/gate/hooks/matcher.ts";
 import { outcomeOf } from "../../../src/gate/hooks/outcome.ts";
 import { WorkspaceHooks } from "../../../src/gate/hooks/workspace-hooks.ts";
+import { withHome } from "../../../src/os/paths.ts";
 import { whyConfined } from "../../../src/policy/workspace-code.ts";
 import { WorkspaceScope } from "../../../src/policy/workspace-scope.ts";
 import { CLAUDE, hookFile, OWN, scratchMachine } from "./support.ts";
@@ -113,6 +114,11 @@ describe("files", () => {
     ]);
   });
 
+  test.skipIf(process.platform === "win32")("an entry for PowerShell is not run in another shell", () => {
+    const { hooks, skipped } = parse(hookFile(["PreToolUse", "", "& ./guard.ps1", { shell: "powershell" }]));
+    expect([hooks, skipped]).toMatchObject([[], [{ why: "It has no command for this system." }]]);
+  });
+
   test("any damage to a file gives hooks, skipped entries or an error that names it", () => {
     const text = hookFile(
       ["PreToolUse", "Edit|Write", "a", { timeout: 5, env: { A: "b" }, args: ["c"] }],
@@ -154,14 +160,24 @@ test.for([
   ["Bash(git push *)", "Read", {}, false],
   ["Edit(*.ts)", "Write", { file_path: "/p/src/a.ts" }, true],
   ["Edit(src/**/*.ts)", "Edit", { file_path: "/p/test/a.ts" }, false],
+  ["Read(~/.ssh/**)", "Read", { file_path: "~/.ssh/config" }, true],
+  ["Read(~/.ssh/**)", "Read", { file_path: "/p/.ssh/config" }, false],
+  ["Edit(migrations/)", "Edit", { file_path: "/p/migrations/1.sql" }, true],
+  ["Edit(/src/gen)", "Edit", { file_path: "/p/src/gen/a.ts" }, true],
+  ["Edit(src/gen)", "Edit", { file_path: "/p/src/general.ts" }, false],
+  ["mcp__tracker", "mcp__tracker__delete", {}, true],
+  ["mcp__tracker__*", "mcp__tracker__delete", {}, true],
+  ["mcp__track", "mcp__tracker__delete", {}, false],
 ] as const)("the condition %s for %s %j is %s", ([condition, tool, input, isMet]) => {
-  expect(meetsCondition(condition, tool, input, "/p")).toBe(isMet);
+  const inFull = "file_path" in input ? { file_path: withHome(input.file_path) } : input;
+  expect(meetsCondition(condition, tool, inFull, "/p")).toBe(isMet);
 });
 
 test.for([
   ["PreToolUse", 2, '{"permissionDecision": "allow"}', { block: "why" }],
   ["PreToolUse", 0, 'A banner\n{"hookSpecificOutput": {"permissionDecision": "DENY"}}', { block: "" }],
   ["PreToolUse", 0, '{"decision": "never"}', { failure: expect.stringContaining("decision"), isUnanswered: true }],
+  ["PreToolUse", 0, 'A banner\n{\n  "hookSpecificOutput": {\n    "permissionDecision": "deny"\n  }\n}', { block: "" }],
   ["PreToolUse", 0, "Plain text", {}],
   ["PreToolUse", 1, "", { failure: "failed with exit code 1.\nwhy", isUnanswered: false }],
   ["preToolUse", 1, "", { block: "why" }],
