@@ -1,4 +1,5 @@
 // Turns the tool names in Claude Code's and Copilot's agent files into ours.
+import { fitsWildcards } from "../../gate/hooks/matcher.ts";
 import { serverPart } from "../../mcp/names.ts";
 
 /** Names of our tools. A `*` in one stands for any text. */
@@ -48,7 +49,7 @@ function translate(written: string): string[] {
   if (server === undefined)
     return vendorTools(name) ?? [name, `mcp__${serverPart(name)}__*`, `mcp__*__${toolPart(name)}`];
   if (!name.startsWith("mcp__") && TOOL_SET.test(server)) return vendorTools(tool === "*" ? server : tool) ?? [];
-  return [server === "*" ? "mcp__*" : `mcp__${serverPart(server)}__${toolPart(tool)}`];
+  return [`mcp__${server.split("*").map(serverPart).join("*")}__${toolPart(tool)}`];
 }
 
 /** Claude Code also parts names by spaces, but Copilot's `Microsoft Docs/*` is one name. */
@@ -56,11 +57,7 @@ const wordsOf = (items: readonly string[]): string[] =>
   items.flatMap((item) => (/^[^()/]+\/[^\s()]+$/.test(item) ? item : (item.match(/(?:\([^()]*\)|\S)+/g) ?? [])));
 
 export function allowsTool({ allowed, denied }: ToolFilter, name: string): boolean {
-  const matches = (pattern: string): boolean => {
-    const [start = "", end] = pattern.toLowerCase().split("*");
-    const folded = name.toLowerCase();
-    return end === undefined ? folded === start : folded.startsWith(start) && folded.endsWith(end);
-  };
+  const matches = (pattern: string): boolean => fitsWildcards(pattern.toLowerCase(), name.toLowerCase());
   return ALWAYS.includes(name) || ((allowed?.some(matches) ?? true) && !denied.some(matches));
 }
 

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { modelOf } from "../../../src/agent/customisations/agent-model.ts";
 import { fillIn } from "../../../src/agent/customisations/arguments.ts";
 import { libraryOf } from "../../../src/agent/customisations/library.ts";
-import { allowsTool } from "../../../src/agent/customisations/vendor-tools.ts";
+import { allowsTool, toolFilterOf } from "../../../src/agent/customisations/vendor-tools.ts";
 import { readMarkdown } from "../../../src/agent/instructions/header.ts";
 import { serverPart } from "../../../src/mcp/names.ts";
 import { WorkspaceScope } from "../../../src/policy/workspace-scope.ts";
@@ -182,6 +182,17 @@ test("an agent's file narrows tools and rights in each vendor's words, and widen
   expect(outside.map((name) => allowsTool(tools, name))).toEqual([true, true, false]);
   expect((await library.agent("claude")).maxTurns).toBe(5);
   await expect(library.agent("nobody")).rejects.toThrow(/no agent named "nobody"\. There are: codex, wide, claude/);
+});
+
+test.for([
+  ["mcp__*__search", "mcp__git__search"],
+  ["*/search", "mcp__git__search"],
+  ["mcp__git__*delete*", "mcp__git__delete_repo"],
+])("in an agent's file, %s means only %s", ([written, meant]) => {
+  const all = ["mcp__git__search", "mcp__git__delete_repo", "mcp__git_lab__list", "mcp__other__list"];
+  const [allowing, denying] = [toolFilterOf([written], []).filter, toolFilterOf(undefined, [written]).filter];
+  expect(all.filter((name) => allowsTool(allowing, name))).toEqual([meant]);
+  expect(all.filter((name) => !allowsTool(denying, name))).toEqual([meant]);
 });
 
 test("arguments fill each vendor's placeholders once, and leave other dollars alone", async () => {
