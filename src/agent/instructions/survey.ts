@@ -43,7 +43,10 @@ export interface Survey {
 function matcherOf(globs: readonly string[], folder: string): (path: string) => boolean {
   const matchers = globs
     .slice(0, MAX_GLOBS)
-    .map((glob) => new Minimatch(glob.slice(0, 500).normalize().replace(/\/$/, "/**"), GLOB_OPTIONS));
+    .map((glob) => glob.slice(0, 500).normalize().replace(/\/$/, "/**"))
+    // A last name with no wildcard may be a folder's.
+    .flatMap((glob) => (/[*?][^/]*$/.test(glob) ? glob : [glob, `${glob}/**`]))
+    .map((glob) => new Minimatch(glob, GLOB_OPTIONS));
   return (path) =>
     contains(folder, path) && matchers.some((matcher) => matcher.match(displayPath(folder, path).normalize()));
 }

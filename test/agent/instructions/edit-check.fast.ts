@@ -53,3 +53,14 @@ test("an edit does not overtake an earlier one that is being checked", async () 
   await run(`await Promise.all(${JSON.stringify(patches)}.map((each) => tools.apply_patch(each)))`);
   expect(read("a")).toBe("three\n");
 });
+
+test("a rule that names a folder with no closing slash applies to the files in it", async () => {
+  const { run, read } = await begin({
+    "src/api/a.ts": "0",
+    "src/apiary.ts": "0",
+    ".claude/rules/api.md": "---\npaths: src/api\n---\nValidate all input.",
+  });
+  const next = await run(write("src/apiary.ts") + write("src/api/a.ts"));
+  expect(["src/apiary.ts", "src/api/a.ts"].map(read)).toEqual(["1", "0"]);
+  expect(next.sent).toContain("Validate all input.");
+});
