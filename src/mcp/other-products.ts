@@ -48,12 +48,15 @@ export function codexServersIn(text: string, source: string, { parseToml, TomlEr
   }
 }
 
+/** The value of a variable or a header that an entry takes from our environment. */
+export const passedOn = (variable: string): string => `\${env:${variable}:-}`;
+
 export function fromCodex(fields: unknown, subject: string): Record<string, unknown> {
   const entry = parseInput(CodexEntry, fields, subject);
   const { bearer_token_env_var: token, startup_timeout_ms: startupMs, oauth } = entry;
   // Codex passes on only those that are set.
   const passed = (pairs: string[][]): Record<string, string> =>
-    Object.fromEntries(pairs.map(([name = "", variable = name]) => [name, `\${env:${variable}:-}`]));
+    Object.fromEntries(pairs.map(([name = "", variable = name]) => [name, passedOn(variable)]));
   const atMost = (limit: number, seconds?: number): number | undefined => seconds && Math.min(seconds, limit);
   return {
     ...entry,

@@ -5,6 +5,7 @@ import { attempt, invalid } from "../base/errors.ts";
 import { readText } from "../os/config-text.ts";
 import { withHome } from "../os/paths.ts";
 import type { Entry, HttpConfig, Input } from "./config.ts";
+import { passedOn } from "./other-products.ts";
 import type { ProcessConfig } from "./process.ts";
 
 /** `${kind:name}`, `${name}` or either with `:-default`. Any other `${…}` is left for a shell. */
@@ -145,7 +146,11 @@ export function resolveTransport(context: EntryInContext, fileEnv: Values, input
     const resolved = resolveHttp(transport, expandOuter);
     return { ...resolved, secrets: { ...used, ...resolved.secrets } };
   }
-  const own = mapValues(transport.env, (value) => value && expandOuter(value));
+  // To many programs an empty variable is not the same as none, as with AWS_PROFILE.
+  const given = Object.entries(transport.env).filter(
+    ([name, value]) => !(context.entry.product === "Codex" && value === passedOn(name) && !(name in process.env)),
+  );
+  const own = mapValues(Object.fromEntries(given), (value) => value && expandOuter(value));
   const env = mapValues({ ...fileEnv, ...own }, (value) => value ?? null);
   // Arguments often name a variable that the entry itself sets.
   const expand = expander(context, env, inputs, used);

@@ -2,8 +2,9 @@ import { homedir } from "node:os";
 import path from "node:path";
 import * as fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
+import * as toml from "../../src/base/toml.ts";
 import { ConfigFile } from "../../src/mcp/config-file.ts";
-import type { Entry } from "../../src/mcp/config.ts";
+import { type Entry, parseConfig } from "../../src/mcp/config.ts";
 import { serverNamer, toolNamer } from "../../src/mcp/names.ts";
 import { readEnvFile, resolveTransport } from "../../src/mcp/variables.ts";
 import { scratchFolders } from "../support/owner.ts";
@@ -91,6 +92,16 @@ test("variables are filled in once, from the environment, the workspace, the ent
     cwd: path.join(cwd, "sub"),
     env: { FIRST: "from file", BOTH: "entry" },
   });
+});
+
+test("of the variables that an entry of Codex's passes on, one that is not set stays so", () => {
+  vi.stubEnv("SET", "a");
+  vi.stubEnv("EMPTY", "");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const text = '[mcp_servers.a]\ncommand = "x"\nenv_vars = ["SET", "EMPTY", "NOT_SET_ANYWHERE"]';
+  const [entry] = parseConfig(text, { source: "config.toml", folder: null, product: "Codex" }, toml) as Entry[];
+  const { transport } = resolveTransport({ entry, folders: ["/project"] }, {}, {});
+  expect(transport).toHaveProperty("env", { SET: "a", EMPTY: "" });
 });
 
 test.for([
