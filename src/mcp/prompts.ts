@@ -29,7 +29,7 @@ export type ListedPrompt = z.infer<typeof ListedPrompt>;
 export const PromptResult = z.looseObject({
   messages: z.array(z.object({ role: Text, content: McpResult.shape.content })),
 });
-type PromptResult = z.infer<typeof PromptResult>;
+export type PromptResult = z.infer<typeof PromptResult>;
 
 const Embedded = z.object({ resource: z.object({ uri: z.string(), text: z.string() }) });
 

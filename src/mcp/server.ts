@@ -15,6 +15,7 @@ import { callError, explain, type Fault, faultOf, NoSandbox, REMEDY, sentence, s
 import { ListingCache, type ServerListing } from "./listing.ts";
 import type { Library } from "./mcp-library.ts";
 import { isOffered } from "./permissions.ts";
+import type { PromptResult } from "./prompts.ts";
 import { grantText } from "./review.ts";
 import type { SignInProvider } from "./sign-in.ts";
 
@@ -155,6 +156,18 @@ export class McpServer {
     return this.#limiter.run(() => this.#callers.during(effects, () => attempt(true)), signal);
   }
 
+  /** A message waits for this, with all later ones behind it and no turn to stop, so it gets no longer than a start. */
+  async getPrompt(name: string, values: Record<string, string>, signal: AbortSignal): Promise<PromptResult> {
+    const deadline = this.#deadline();
+    const bounded = AbortSignal.any([signal, deadline]);
+    try {
+      return await this.request((connection) => connection.getPrompt(name, values, bounded), undefined, bounded);
+    } catch (error) {
+      if (!deadline.aborted) throw error;
+      throw new CodeModeError("tool_failed", `The MCP server ${this.#name} gave no prompt. ${this.#tooLate}`);
+    }
+  }
+
   /** Asks for missing inputs, and runs OAuth if needed. Resolves after the next start, however that ends. */
   async signIn(): Promise<void> {
     const { signIn } = this.#needs;
@@ -199,6 +212,11 @@ export class McpServer {
 
   get #name(): string {
     return this.definition.entry.name;
+  }
+
+  get #tooLate(): string {
+    const seconds = this.definition.entry.startupTimeoutSeconds;
+    return `It did not answer within ${seconds} s. If it needs longer, set "startupTimeoutSeconds".`;
   }
 
   #deadline(): AbortSignal {
@@ -271,8 +289,7 @@ export class McpServer {
       this.#setState("ready", null);
       this.#listingCache.refreshIfStale(connection);
     } catch (error) {
-      const late = `It did not answer within ${entry.startupTimeoutSeconds} s. If it needs longer, set "startupTimeoutSeconds".`;
-      const { kind, cause } = await this.#faultOf(deadline.aborted ? new Error(late) : error, latest?.channel);
+      const { kind, cause } = await this.#faultOf(deadline.aborted ? new Error(this.#tooLate) : error, latest?.channel);
       if (latest) void this.#connections.end(latest);
       if (stopped.aborted) return;
       this.#disconnect();

@@ -181,11 +181,7 @@ export class WorkspaceServers {
       const prompt = server.listing.prompts.find((each) => describePrompt(each, "", prefix).command === command);
       if (!prompt) continue;
       const values = promptArguments(prompt, command, typed);
-      const result = await server.request(
-        (session) => session.getPrompt(prompt.name, values, signal),
-        undefined,
-        signal,
-      );
+      const result = await server.getPrompt(prompt.name, values, signal);
       const { mask } = server.credentials;
       const content = promptContent(result).map((piece) =>
         piece.type === "text" ? { ...piece, text: mask.apply(piece.text) } : piece,

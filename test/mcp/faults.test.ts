@@ -138,3 +138,15 @@ test("a restart that fails again can be waited for, and says why", async () => {
     detail: expect.stringContaining("No database"),
   });
 });
+
+test("a prompt that its server never gives does not hold up the thread's messages", async () => {
+  const mock = await startMock({});
+  mock.methods.initialize = () => ({ capabilities: { prompts: {} } });
+  mock.methods["prompts/list"] = () => ({ prompts: [{ name: "plan" }] });
+  mock.methods["prompts/get"] = never;
+  const { thread, reaches, userFile } = await startWith({ mock: mock.http });
+  await reaches("mock", "ready");
+  writeConfig(userFile, { servers: { mock: { ...mock.http, startupTimeoutSeconds: 0.2 } } });
+  await expect(thread.send("/mcp__mock__plan")).rejects.toThrow("gave no prompt. It did not answer within 0.2 s");
+  await thread.send("Hello");
+});
