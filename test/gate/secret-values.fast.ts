@@ -86,10 +86,20 @@ test.each([
   ['CONFIG="{\\"password\\":\\"inner-77\\"}"', "inner-77"],
   ["<password>in-xml-77</password>", "in-xml-77"],
   ["PASSWORD=пароль-77", "пароль-77"],
+  ["PASSWORD=correct horse battery 77", "correct horse battery 77"],
+  ["PASSWORD=Xk3b&9QzL77", "Xk3b&9QzL77"],
+  ["PASSWORD=Xk3b=9QzL2mVt5w77", "Xk3b=9QzL2mVt5w77"],
+  ["#PASSWORD=winter\nPASSWORD=winter-77", "winter-77"],
+  ["URL=jdbc:oracle:thin:app/pass-77x@db:1521/app", "pass-77x"],
 ])("of %j, both the line and the value that a program gets are hidden", (text, value) => {
   expect(masked(".env", text)).not.toContain("77");
   expect(masked(".env", text, `got ${value}.`)).toMatch(/^got \[secret:\w+\]\.$/);
 });
+
+test.each([".env copy", ".env - Copy", ".env (1)", ".npmrc copy 2", "credentials (1).json", "secrets copy.yaml"])(
+  "%s, as a file manager names a copy, holds secrets too",
+  (path) => expect(masked(path, "password=copied-77x")).not.toContain("77"),
+);
 
 test("templates, fixtures, translations and a project's passwords for development are left alone", () => {
   const { workspace, random } = plantedSecrets();

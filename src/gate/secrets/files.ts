@@ -14,7 +14,9 @@ interface FileKind {
 }
 
 const DATA = anyOf("jsonc? json5 ya?ml toml ini cfg conf cnf properties xml xcconfig txt");
-const BACKUP = String.raw`(?:~|\.${anyOf("bak backup old orig save local")})?`;
+/** What file managers and browsers add to the name of a copy, at its end or before its extension. */
+const COPY = String.raw`(?:\x20(?:(?:-\x20)?copy|\(?\d+\)?)){1,2}`;
+const BACKUP = String.raw`(?:~|${COPY}|\.${anyOf("bak backup old orig save local")})?`;
 
 /** The first that matches decides. */
 const KINDS: FileKind[] = [
@@ -40,7 +42,7 @@ const KINDS: FileKind[] = [
     read: (title, text) => (text.includes("-----BEGIN ") ? secretsInKeyFile(text) : secretsInFile(title, text)),
   },
   {
-    names: anyOf(String.raw`(?:[^/]*[._-])?(?:secrets?|credentials?|creds|passwords?)(?:[._-][^/]+)?\.${DATA}
+    names: anyOf(String.raw`(?:[^/]*[._-])?(?:secrets?|credentials?|creds|passwords?)(?:[._-][^/]+|${COPY})?\.${DATA}
       \.?secrets/[^/]+\.${DATA} \.?secrets/[^/.]+ \.?credentials \.?(?:token|api[_-]?key)(?:\.txt)? [^/]+\.(?:secret|token)
       [^/]*(?:service[_-]?account|adminsdk)[^/]*\.json [^/]+-[\da-f]{12}\.json (?:[^/]+\.)?kubeconfig(?:\.ya?ml)?
       (?:key|keystore|local|signing|sentry)\.properties local\.settings\.json [^/]+\.postman_environment\.json
@@ -52,7 +54,7 @@ const KINDS: FileKind[] = [
   },
   {
     names:
-      anyOf(String.raw`(?:app|application|appsettings|auth|config|database|(?:docker-)?compose|env|gradle|launch|\.?mcp|settings|token|values)(?:[._-][^/]+)?\.${DATA}
+      anyOf(String.raw`(?:app|application|appsettings|auth|config|database|(?:docker-)?compose|env|gradle|launch|\.?mcp|settings|token|values)(?:[._-][^/]+|${COPY})?\.${DATA}
       [^/]+\.local\.${DATA} (?:app|web)\.config bunfig\.toml`),
     read: (_, text) => secretsInSettings(text),
   },

@@ -8,14 +8,21 @@ const WITH_EMAIL = /:\/\/([^\s:/@"']{1,256}@[\w.-]{1,256}:)([^\s"',/]{1,512})@(?
 const WITH_USER_ONLY = /:\/\/([^\s:/@"']{1,512})(?::|:x-oauth-basic)?@/g;
 /** As Go's MySQL driver takes it. */
 const WITHOUT_SCHEME = /^([\w.-]+:)(\S+)@(?:tcp|unix)\(/;
+/** As Oracle's JDBC driver takes it. */
+const WITH_SLASH = /\bjdbc:oracle:\w+:([\w$#]{1,128}\/)([^\s"'@]{1,512})@/g;
 const WITH_PATH = /\bhttps?:\/\/[^\s/"']+(\/[^\s?#"',]*)|\bwss?:\/\/[^\s/"']+(\/[^\s?#"',]*)/g;
 
 /** The passwords in the URLs of `text`. */
 export function credentialsInUrls(text: string): Assignment[] {
   const bare = WITHOUT_SCHEME.exec(text);
-  return [...text.matchAll(WITH_PASSWORD), ...text.matchAll(WITH_EMAIL), ...(bare ? [bare] : [])]
+  return [
+    ...text.matchAll(WITH_PASSWORD),
+    ...text.matchAll(WITH_EMAIL),
+    ...text.matchAll(WITH_SLASH),
+    ...(bare ? [bare] : []),
+  ]
     .map(([, prefix = "", value = ""]) => ({ name: "password", value, prefix }))
-    .filter(({ prefix, value }) => prefix !== `${value}:`);
+    .filter(({ prefix, value }) => prefix.slice(0, -1) !== value);
 }
 
 /**

@@ -33,6 +33,8 @@ const NUMBERED_WORDS = /^([A-Za-z]*\d{0,4}([ _.:/-]|$)){1,12}$/;
 /** As in `access_token`, which code is full of. */
 const JARGON = /^((access|refresh|api|auth|jwt|client|session|secret|token|key|password)[_.-]?)+$/i;
 const ONE_WORD = /^[\w+/=.~:$-]+$/;
+/** No format ends a value inside one of these. */
+const UNBROKEN = /^[\w+/.~:$-]+=*$/;
 /** What `env`, a shell's `export`, JSON, Node and Python print between a name and its value. */
 const OPERATORS = ["=", '="', "='", '":"', '": "', ": '", "': '"];
 const PRIVATE_KEY = /-----BEGIN [A-Z\d ]*PRIVATE KEY[A-Z ]*-----((?:(?!-----)[^])*)/g;
@@ -79,10 +81,12 @@ function judge(label: string, { name, value, prefix }: Assignment): Secret[] {
   const kind = scheme ? "likely" : kindOfName(name);
   return [...spellingsOf(value.slice(scheme.length))].flatMap((secret) => {
     const reach = reachOf(kind, secret);
-    if (reach === "everywhere") return [{ name: label, secret }];
     if (reach === "nowhere") return [];
+    const bare = reach === "everywhere" ? [{ name: label, secret }] : [];
+    if (reach === "everywhere" && UNBROKEN.test(secret) && looksRandom(secret)) return bare;
+    // The match that starts first wins. Were only `PASSWORD=correct` known with its name, it would leave ` horse` bare.
     const prefixes = [prefix, ...OPERATORS.map((operator) => name + operator)];
-    return prefixes.filter(Boolean).map((each) => ({ name: label, secret, prefix: each + scheme }));
+    return [...bare, ...prefixes.filter(Boolean).map((each) => ({ name: label, secret, prefix: each + scheme }))];
   });
 }
 
