@@ -17,6 +17,8 @@ test.for([
   ["its anchor, before an empty line", "a\nb\n\nc\n", "@@ a\n+new\n\n@@\n-c\n+C\n", "a\nnew\nb\n\nC\n"],
   ["its anchor, and the next hunk after it", "x\nb\nx\n", "@@ b\n+new\n@@\n-x\n+y", "x\nb\nnew\ny\n"],
   ["an anchor that the hunk before quoted", "a\nb\nc\n", "-a\n b\n@@ b\n+new", "b\nnew\nc\n"],
+  ["a line that a clause follows", "from f(a)\nwhere b\n", "@@ from f(a)\n+join c", "from f(a)\njoin c\nwhere b\n"],
+  ["a heading with an open bracket", "# Sad :(\n\na\n", "@@ # Sad :(\n+new", "# Sad :(\nnew\n\na\n"],
   ["an anchor with no line end", "a\r\nb", "@@ b\n+new", "a\r\nb\r\nnew"],
   ["an unindented anchor", "a:\n  b:\n    c: 1\n", "@@ b:\n+    new: 1", "a:\n  b:\n    new: 1\n    c: 1\n"],
   ["an anchor that it is relative to", "a:\n  b:\n    c: 1\n", "@@ b:\n+  new: 1", "a:\n  b:\n    new: 1\n    c: 1\n"],
@@ -92,6 +94,11 @@ test.for([
   );
 });
 
+test("a unified diff's file names are not taken for text", () => {
+  expect(patched("a\nb", "--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@\n a\n-b\n+c")).toBe("a\nc");
+  expect(patched("-- x\ny\n", "--- x\n+++ x\n@@\n-y")).toBe("++ x\n");
+});
+
 test("hunks in one block may each repeat its anchors", () => {
   const hunks = "@@ worker:\n@@ environment\n-LOG_LEVEL: info\n+A: 1\n@@ worker:\n@@ volumes\n-source: uploads\n+b: 2";
   const after = YAML.replace(/(worker:.*)LOG_LEVEL: info/s, "$1A: 1").replace("source: uploads", "b: 2");
@@ -132,6 +139,13 @@ test.for([
   [PYTHON, "@@ class Order:\n@@ def __init__\n-        result = 0", /text .* outside the block of lines 16 to 19/],
   [PYTHON, "@@ def total_before\n-        result = 0", /@@ line of hunk 1 of a was not found/],
   [PYTHON, "@@ def save\n+        new()", /goes on in line 50/],
+  ["def f(  # noqa\n    a,\n):\n    x\n", "@@ def f\n+    new()", /goes on in line 2/],
+  ["def f(a: list[\n    int\n]):\n    x\n", "@@ def f\n+    new()", /goes on in line 2/],
+  ["void f()\n    throws X {\n  x();\n}\n", "@@ void f()\n+  y();", /goes on in line 2/],
+  ["fn f<T>(a: T)\nwhere\n    T: X,\n{\n    x();\n}\n", "@@ fn f\n+    y();", /goes on in line 2/],
+  ["#define F(a) \\\n  x\n", "@@ #define F\n+y", /goes on in line 2/],
+  ["A::A(int a)\n    : a(a) {\n  x();\n}\n", "@@ A::A\n+  y();", /goes on in line 2/],
+  ["int f() // why\n{ // so\n  x();\n}\n", "@@ int f\n+  y();", /goes on in line 2/],
   [SECTIONS, "@@ [b]\n-x\n@@ [a]\n+y", /@@ line of hunk 2 .* the search began at line 5/],
   [SECTIONS, "@@ -1,3 +1,4 @@\n+y", /counts old lines, but it has none/],
   [SECTIONS, "@@\n [a]\n@@\n+y", /place of hunk 2 .* has no context/],

@@ -39,3 +39,28 @@ export function blockEnd(lines: Lines, header: number): number | undefined {
   }
   return opened ? at : undefined;
 }
+
+/** How a signature goes on, on a line of its own, in Java, Rust, C#, C++ and their kind. */
+const SIGNATURE_GOES_ON = /^(?:\{$|(?:throws|where|extends|implements|noexcept)\b|: |[-=]> )/;
+const MAX_SIGNATURE_LINES = 20;
+
+/** A line without the comment that follows its code. */
+function codeOf(line = ""): string {
+  return line
+    .trim()
+    .replace(QUOTED, (found) => (/^(?:#\s|\/\/)/.test(found) ? "" : found))
+    .trim();
+}
+
+/**
+ * Whether lines added below this one would land inside a signature, and not in its body. An `anchor` that is spelled
+ * out up to an open bracket or a comma shows that this is meant.
+ */
+export function signatureGoesOn(lines: Lines, at: number, anchor: string): boolean {
+  const [line, below] = [codeOf(lines.at(at)), codeOf(lines.at(at + 1))];
+  if (/[([,\\]$/.test(line)) return line.at(-1) !== codeOf(anchor).at(-1) && /[(,\\]/.test(line);
+  if (!/[\w)>]$/.test(line) || !SIGNATURE_GOES_ON.test(below)) return false;
+  // SQL has such words too, but no body in braces.
+  const rest = Array.from({ length: MAX_SIGNATURE_LINES }, (_, offset) => codeOf(lines.at(at + 1 + offset)));
+  return rest.find((each) => /^$|[{;]$|\{\s*\}$/.test(each))?.includes("{") ?? false;
+}

@@ -1,4 +1,5 @@
 import { CodeModeError } from "../../../base/errors.ts";
+import { signatureGoesOn } from "./blocks.ts";
 import { LineIndex, type Match } from "./line-index.ts";
 import type { Lines } from "./lines.ts";
 import { nearestMatch } from "./nearest.ts";
@@ -78,9 +79,7 @@ export class Locator {
       throw this.#missingAnchor(anchors, cursor, label) ?? needsContext("Its @@ line is above the hunk before it.");
     if (atEnd) return { at: undefined };
     if (another) throw ambiguous(label, [match, another]);
-    const [line, below] = [this.#index.lines.at(match.at - 1)?.trim() ?? "", this.#index.lines.at(match.at)?.trim()];
-    // Lines added below the first line of a multi-line signature would land inside the signature, not in the body.
-    if ((/[(,\\]$/.test(line) && line.at(-1) !== anchor.at(-1)) || (below === "{" && /[\w)]$/.test(line)))
+    if (signatureGoesOn(this.#index.lines, match.at - 1, anchor))
       throw needsContext(`The statement at its @@ line goes on in line ${match.at + 1}.`);
     return { at: match.at, anchor };
   }

@@ -85,9 +85,16 @@ function addHunkLine({ hunks, path }: Extract<Operation, { kind: "update" }>, li
   hunk.lines.push(line === "" ? EMPTY_LINE : { sign, text: line.slice(1) });
 }
 
+/** Whether this is no hunk, but the `--- a/path` and `+++ b/path` with which a unified diff starts. */
+function namesFile({ anchors, lines }: Hunk, path: string): boolean {
+  const names = lines.map(({ sign, text }) => (sign + text).replace(/^(--- |\+\+\+ )[ab]\//, "$1"));
+  return anchors.length === 0 && names.length === 2 && names[0] === `--- ${path}` && names[1] === `+++ ${path}`;
+}
+
 function finish(operation: Operation | undefined, number: number): void {
   if (operation?.kind !== "update") return;
   const { hunks, path, moveTo } = operation;
+  if (hunks[0] && hunks.length > 1 && namesFile(hunks[0], path)) hunks.shift();
   dropSeparators(hunks.at(-1));
   if (hunks.at(-1)?.lines.length) return;
   if (moveTo && hunks.length <= 1 && !hunks[0]?.anchors.length) return void hunks.pop();
