@@ -45,6 +45,28 @@ test("every edit tool refuses a character that an escape made, and names the esc
   expect(tree()).toEqual(before);
 });
 
+test("a backslash that a cell's string dropped is refused, and named", async () => {
+  const { thread, tree } = await openFolder({ a: "first\nold\n" });
+  const before = tree();
+  for (const [call, escape] of [
+    ['write_file({ path: "new", content: `first\nre.compile(r"\\d+")` })', "\\d"],
+    [String.raw`edit_file({ path: "a", old_string: "old", new_string: "cd C:\Users" })`, "\\U"],
+    [`apply_patch(\`${patch("*** Update File: a\n-old\n+/a\\.b/")}\`)`, "\\."],
+  ]) {
+    const { error } = await thread.run(`await tools.${call}`);
+    expect(error).toContain(`line 2 would lose a backslash. The likely cause is ${escape} in`);
+  }
+  expect(tree()).toEqual(before);
+});
+
+test("a backslash that is meant, or that is meant to go, is no mistake", async () => {
+  const { thread, read } = await openFolder({ a: 'x = "a\\.b"\n' });
+  const { error } = await thread.run(String.raw`
+    await tools.edit_file({ path: "a", old_string: String.raw${"`"}"a\.b"${"`"}, new_string: '"a.b"' });
+    await tools.write_file({ path: "b", content: String.raw${"`"}\d{2}-\w+${"`"} + "c.d".match(/\bc\.d\b|"c\.d"/) + "e\\.f e.f\$" });`);
+  expect([error, read("a"), read("b")]).toEqual([null, 'x = "a.b"\n', "\\d{2}-\\w+c.de\\.f e.f$"]);
+});
+
 test("a direct call's JSON is held to the same", async () => {
   const { thread, owner } = await openFolder({}, { settings: { toolMode: "direct" } });
   const { model } = owner as any;

@@ -1,4 +1,6 @@
-// In a cell's string, and in JSON, an escape that was meant for the file becomes a control character instead.
+// In a cell's string, and in JSON, an escape that was meant for the file becomes a control character instead,
+// or loses its backslash.
+import { isPatch } from "./patch/parse.ts";
 
 /** `written` finds the escape, unless its backslash is itself escaped. */
 const ESCAPES = [
@@ -8,25 +10,73 @@ const ESCAPES = [
   { escape: "\\v", name: "a vertical tab", code: "\\x0b", made: /\v/, written: /(?<!\\)(?:\\\\)*\\v/ },
 ];
 
-function describe(text: string, at: number, name: string, escape: string): string {
+/** What follows a backslash in a pattern or a Windows path, and is no escape in a string: `"\d"` is `"d"`. */
+const NO_ESCAPE = String.raw`A-Zac-eg-mo-qswyz.()[\]*+?|^`;
+/** A cell's strings, and what may look like one: a fence, a comment, a regular expression and a raw template. */
+const TOKENS = new RegExp(
+  [
+    /^[ \t]*`{3}.*|\/\/.*|\/\*[^]*?(?:\*\/|(?![^]))|\.raw`[^`]*`/,
+    /\/(?<=(?:[(=,:[!&|?{};>]|return|^)\s{0,80}\/)(?:\\.|\[[^\]\n]{0,200}\]|[^\\/[\n]){1,1000}\//,
+    /("[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?|`[^`\\]*(?:\\[^][^`\\]*)*`?)/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "gm",
+);
+/** What ends a stretch of a string that is written as it is spelled. */
+const BREAK = new RegExp(String.raw`\\[^${NO_ESCAPE}]|\$\{[^}\n]*\}?|[\r\n]`);
+const MIN_STRETCH_LENGTH = 4;
+const MAX_STRETCHES = 100;
+/** No model writes more, and a far longer string would overflow the stack of `TOKENS`. */
+const MAX_SOURCE_LENGTH = 1_000_000;
+
+/** A cell may write thousands of files. */
+let latest = { source: "", stretches: [] as string[] };
+
+/** The stretches of the strings in `source` that lose a backslash. A parser would cost every edit more than this. */
+function stretchesIn(source: string): string[] {
+  if (source === latest.source) return latest.stretches;
+  if (source.length > MAX_SOURCE_LENGTH || isPatch(source)) return [];
+  const strings = Array.from(source.matchAll(TOKENS), ([, string = ""]) => string.slice(1, -1));
+  const parts = strings.flatMap((string) => string.split(BREAK)).filter((part) => part.includes("\\"));
+  // A patch's lines are written without their plus.
+  const distinct = new Set(parts.map((part) => part.replace(/^\+/, "").trim()));
+  const stretches = [...distinct].filter(({ length }) => length >= MIN_STRETCH_LENGTH).slice(0, MAX_STRETCHES);
+  latest = { source, stretches };
+  return stretches;
+}
+
+function lostBackslashIn(text: string, old: string, source: string): string | undefined {
+  for (const spelled of stretchesIn(source)) {
+    const made = spelled.replaceAll("\\", "");
+    const at = text.indexOf(made);
+    if (at < 0 || text.includes(spelled) || old.includes(spelled) || old.includes(made)) continue;
+    const [escape = ""] = /\\./.exec(spelled) ?? [];
+    return describe(text, at, "lose a backslash", escape);
+  }
+  return undefined;
+}
+
+function describe(text: string, at: number, outcome: string, escape: string): string {
   const line = text.slice(0, at).split("\n").length;
   return (
-    `line ${line} would hold ${name}. The likely cause is ${escape} in a string or template literal. ` +
+    `line ${line} would ${outcome}. The likely cause is ${escape} in a string or template literal. ` +
     `Write \\${escape} to put ${escape} in the file.`
   );
 }
 
 /**
  * Why `text` must not be written, if it has a control character that the file, `old`, has none of. All but a NUL can be
- * part of a text, so they are refused only if the call's `source` has their escape.
+ * part of a text, so they are refused only if the call's `source` has their escape. So is a line of the source that
+ * arrives without its backslash.
  */
 export function strayEscapeIn(text: string, old: string | undefined, source: string | undefined): string | undefined {
   if (text.includes("\0") && !old?.includes("\0"))
-    return `${describe(text, text.indexOf("\0"), "a NUL character", "\\0")} For a binary file, use a command.`;
+    return `${describe(text, text.indexOf("\0"), "hold a NUL character", "\\0")} For a binary file, use a command.`;
   for (const { escape, name, code, made, written } of ESCAPES) {
     const at = text.search(made);
     if (at >= 0 && source !== undefined && !made.test(old ?? "") && written.test(source))
-      return `${describe(text, at, name, escape)} If you do mean the character, write ${code} in a cell.`;
+      return `${describe(text, at, `hold ${name}`, escape)} If you do mean the character, write ${code} in a cell.`;
   }
-  return undefined;
+  return source === undefined ? undefined : lostBackslashIn(text, old ?? "", source);
 }
