@@ -4,6 +4,8 @@ export const { create, defineProperty, getPrototypeOf } = Object;
 export const { isArray } = Array;
 export const { apply } = Reflect;
 export const { Error, Map, Promise, RangeError, RegExp, Set, String, TypeError } = globalThis;
+// oxlint-disable-next-line typescript/unbound-method -- It is only ever applied to a string.
+const { includes } = String.prototype;
 
 /** A map that depends on no prototype. */
 export function table<Value>(): Record<string | number, Value | undefined> {
@@ -36,5 +38,13 @@ export function defineLazyGlobal(name: string, make: () => unknown): void {
 export function toJson(value: unknown, subject: string): string {
   const json = stringify(value) as string | undefined;
   if (json === undefined) throw new TypeError(`${subject} must be a JSON value, not ${typeof value}.`);
+  // JSON writes any Map or Set as `{}`. A replacer is slow, so it runs only if there may be one.
+  if (apply(includes, json, ["{}"])) {
+    stringify(value, (_, inner: unknown) => {
+      if (!(inner instanceof Map || inner instanceof Set) || inner.size === 0) return inner;
+      const kind = inner instanceof Map ? "Map" : "Set";
+      throw new TypeError(`${subject} is JSON, which cannot hold a ${kind}. Spread it into an array: [...value].`);
+    });
+  }
   return json;
 }

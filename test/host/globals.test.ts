@@ -190,6 +190,17 @@ describe("the store", () => {
     expect(seen).toEqual(["a", "b", "c", "undefined", "d", "d"]);
   });
 
+  test("refuses a Map or a Set, of which JSON would keep nothing", async () => {
+    const { texts } = await host.open();
+    const source = `for (const value of [new Set([1]), { in: [new Map([[1, 2]])] }, { empty: {} }])
+      try { store("k", value); text(load("k")) } catch (error) { text(error.message) }`;
+    expect(await texts(source)).toEqual([
+      expect.stringMatching(/cannot hold a Set.*Spread it/),
+      expect.stringMatching(/cannot hold a Map.*Spread it/),
+      '{"empty":{}}',
+    ]);
+  });
+
   test("lists and deletes keys, and reports each commit with its cell", async () => {
     const { texts, commits } = await host.open();
     await texts('store("b", [1]); store("a", null); store("__proto__", 2)');
