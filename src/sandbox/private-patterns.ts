@@ -1,12 +1,16 @@
 // The person's own patterns for private files, written as in .gitignore.
 import { basename, isAbsolute, join, sep } from "node:path";
 import { escape, Minimatch } from "minimatch";
-import { ancestry, namesBelow, realPath, withHome } from "../os/paths.ts";
+import { attempt } from "../base/errors.ts";
+import { lookOf } from "../os/look-alikes.ts";
+import { ancestry, namesBelow, realPath, resolvePath, withHome } from "../os/paths.ts";
 
 const OPTIONS = { dot: true, nocase: true, nonegate: true, nocomment: true };
 const WILDCARD = /[*?[{]/;
 
 const withSlashes = (path: string): string => path.replaceAll(sep, "/");
+/** Patterns and paths are compared as they look, however their accents are spelled. */
+const matcherOf = (pattern: string): Minimatch => new Minimatch(lookOf(pattern), OPTIONS);
 
 export class PrivatePatterns {
   /** The patterns with no slash, which match a name in any folder. */
@@ -24,7 +28,7 @@ export class PrivatePatterns {
         .replace(/(?<=.)(\/\*\*|\/)+$/, "")
         .replace(/^\*\*\/(?=[^/]+$)/, "");
       if (pattern === "") continue;
-      if (!pattern.includes("/") && !written.trim().endsWith("/**")) this.#names.push(new Minimatch(pattern, OPTIONS));
+      if (!pattern.includes("/") && !written.trim().endsWith("/**")) this.#names.push(matcherOf(pattern));
       else for (const root of isAbsolute(pattern) ? [""] : roots) this.#addPath(root, pattern);
     }
   }
@@ -35,8 +39,8 @@ export class PrivatePatterns {
 
   /** Whether a pattern matches this very path. */
   matches(path: string): boolean {
-    const name = basename(path);
-    return this.#names.some((each) => each.match(name)) || this.#paths.some((each) => each.match(withSlashes(path)));
+    const [name, whole] = [lookOf(basename(path)), lookOf(withSlashes(path))];
+    return this.#names.some((each) => each.match(name)) || this.#paths.some((each) => each.match(whole));
   }
 
   /** Whether a pattern matches the path or a folder around it. The folders that hold a root do not count. */
@@ -50,9 +54,13 @@ export class PrivatePatterns {
     const names = pattern.split("/");
     const wild = names.findIndex((name) => WILDCARD.test(name));
     const rest = wild < 0 ? [] : names.splice(wild);
-    const base = realPath(join(root, names.join("/") || (root ? "." : "/")));
-    this.bases.push(base);
-    const start = escape(withSlashes(base), { magicalBraces: true }).replace(/\/$/, "");
-    this.#paths.push(new Minimatch([start, ...rest].join("/"), OPTIONS));
+    const written = join(root, names.join("/") || (root ? "." : "/"));
+    const exact = realPath(written);
+    const lookAlike = attempt(() => resolvePath(root, written)) ?? exact;
+    for (const base of new Set([exact, lookAlike])) {
+      this.bases.push(base);
+      const start = escape(withSlashes(base), { magicalBraces: true }).replace(/\/$/, "");
+      this.#paths.push(matcherOf([start, ...rest].join("/")));
+    }
   }
 }

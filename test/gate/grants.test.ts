@@ -116,6 +116,19 @@ test("the person's private patterns hold for commands, reads and searches, from 
   expect(await call("read_file", { path: "config/keys/one" }, "decline")).toMatchObject({ asked: [["read"]] });
 });
 
+test("a private pattern holds however its accents are spelled", async () => {
+  const planted = [
+    "work space/cle\u0301 1",
+    "work space/privé 1",
+    "work space/e\u0301te\u0301/a",
+    "user/.nvm/e\u0301/a",
+  ];
+  const { owner, sh, call } = await start(Object.fromEntries(planted.map((path) => [path, "planted\n"])));
+  owner.configure({ privatePaths: ["clé*", "prive\u0301*", "été/a", "~/.nvm/é/*"] });
+  expect((await sh("grep -rhs planted . ~/.nvm")).text).toBe("");
+  expect((await call("search", { pattern: "planted" })).text).not.toContain("planted");
+});
+
 test("a write to git's settings that the text shows asks, for that command alone", async () => {
   const { place, sh } = await start({ "work space/set.sh": "git config a.b c" });
   place.sh("git init -q; git add .; git commit -qm first; git init -q --bare remote.git");
