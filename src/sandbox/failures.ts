@@ -18,6 +18,8 @@ const DENIED = /permission denied|operation not permitted|EACCES|EPERM/i;
 /** Seatbelt has one error for all that it denies. */
 const READ_ONLY = process.platform === "darwin" ? /operation not permitted|EPERM/i : /read-only file system|EROFS/i;
 const BUSY = /resource busy|EBUSY/i;
+/** The shell's own error, as for a redirect that failed. */
+const FROM_SHELL = /^(?:\/\S*\/)?(?:ba|z)?sh: ?(?:line )?\d+: /;
 
 const NOT_FOUND =
   /no such file|ENOENT|not found|(cannot|can't|could not|failed to) (find|open|read|load)|does(n't| not) exist/i;
@@ -134,7 +136,8 @@ export function explainFailure(output: string, exitCode: number, context?: Comma
     .filter((line) => exitCode !== 0 || !/^\W*(npm )?warn/i.test(line) || !NOT_FOUND.test(line))
     .map((line) => line.slice(-MAX_LINE));
   const mayBeQuoted = exitCode === 0 && context?.onlyPrints;
-  const cause = mayBeQuoted ? undefined : CAUSES.find(([fits]) => lines.some(fits))?.[1];
+  const errors = mayBeQuoted ? lines.filter((line) => FROM_SHELL.test(line)) : lines;
+  const cause = CAUSES.find(([fits]) => errors.some(fits))?.[1];
   return (context && explainUnseen(lines, context)) ?? (cause && `${cause} ${wayOut(context)}`);
 }
 

@@ -111,6 +111,15 @@ test("a cache is where the environment puts it", async () => {
   ]);
 });
 
+test.for(["/bin/bash: line 1: a", "sh: 1: cannot create a", "zsh:1: a"])(
+  "a blocked redirect is explained, though the command ends well and its programs only print: %s",
+  (start) => {
+    const error = process.platform === "darwin" ? "Operation not permitted" : "Read-only file system";
+    const context = { cwd: "/", obstacleAt: () => undefined, onlyPrints: true };
+    expect(explainFailure(`${start}: ${error}\ndone`, 0, context)).toMatch(/made that path read-only/);
+  },
+);
+
 test.for([
   ["touch: cannot touch '/a': Read-only file system", 0],
   ["AssertionError: expected 1 to be 2", 1],
