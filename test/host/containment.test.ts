@@ -124,7 +124,8 @@ describe("real use fits", { timeout: 90_000 }, () => {
     const source =
       "text((await Promise.all(Array.from({ length: 3000 }, (_, n) => tools.double(n)))).every((d, n) => d === 2 * n))";
     expect(await Promise.all([session.texts(source), session.texts(source)])).toEqual([["true"], ["true"]]);
-    expect(mostOpen).toBeLessThanOrEqual(HOST_LIMITS.openCalls);
+    // A cell that starts when the other has filled the session still gets its assured calls.
+    expect(mostOpen).toBeLessThanOrEqual(HOST_LIMITS.openCalls + HOST_LIMITS.assuredCellCalls);
   });
 
   test("a value that travels in parts stays whole, and a commit past the limit changes nothing", async () => {
