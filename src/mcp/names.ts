@@ -41,11 +41,18 @@ export function serverPart(name: string): string {
   return name.replace(/[^A-Za-z0-9]+/g, "_").replace(/^_|_$/g, "");
 }
 
+export const toolPart = (name: string): string => name.replace(/\W/g, "_");
+
+/** What an MCP tool would be called if no name were ever shortened or taken. People write this in their files. */
+export function fullMcpName(server: string, tool: string): string {
+  return `mcp__${serverPart(server)}__${toolPart(tool)}`;
+}
+
 export function serverNamer(): Namer {
   return new Namer(serverPart, MAX_SERVER_PART);
 }
 
 /** Makes the part of a tool name that follows `prefix`. */
 export function toolNamer(prefix: string): Namer {
-  return new Namer((name) => name.replace(/\W/g, "_"), MAX_NAME - prefix.length);
+  return new Namer(toolPart, MAX_NAME - prefix.length);
 }

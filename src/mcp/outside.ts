@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { CodeModeError } from "../base/errors.ts";
 import type { PlannedOutside } from "../tools/planned-call.ts";
-import type { Tool } from "../tools/tool.ts";
+import type { Tool, ToolDeclaration } from "../tools/tool.ts";
 import { errorIn, formatResult, McpResult } from "./results.ts";
 
 const HUNG_AFTER_MS = 30_000;
@@ -16,7 +16,15 @@ const OutsideInput = z.preprocess(
   (input) => input ?? {},
   z.record(z.string(), z.unknown(), { error: "Pass one object, with the arguments by name." }),
 );
-export type OutsideTool = Tool<z.infer<typeof OutsideInput>, McpResult>;
+
+export interface OutsideTool extends Tool<z.infer<typeof OutsideInput>, McpResult> {
+  /** Differs from `name` where that was too long or taken, and so has a hash in it. */
+  readonly fullName: string;
+}
+
+export function fullNameOf(tool: ToolDeclaration | OutsideTool): string {
+  return "fullName" in tool ? tool.fullName : tool.name;
+}
 
 export const OUTSIDE_TOOL = { input: OutsideInput, output: McpResult, format: formatResult, errorIn };
 

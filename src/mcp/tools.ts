@@ -5,7 +5,7 @@ import type { OutsideEffects, PlannedOutside } from "../tools/planned-call.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { ListedTool, McpConnection } from "./connection.ts";
 import type { ServerListing } from "./listing.ts";
-import { toolNamer } from "./names.ts";
+import { fullMcpName, toolNamer } from "./names.ts";
 import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "./outside.ts";
 import { isOffered } from "./permissions.ts";
 import { resultSchema } from "./results.ts";
@@ -90,6 +90,7 @@ export function serverTools(server: McpServer, prefix: string, permissionFor: Pe
     return {
       ...OUTSIDE_TOOL,
       name: prefix + names.of(listed.name),
+      fullName: fullMcpName(entry.name, listed.name),
       description: listed.description ?? listed.title ?? "",
       outside: {
         server: entry.name,

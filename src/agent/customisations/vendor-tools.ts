@@ -56,8 +56,9 @@ function translate(written: string): string[] {
 const wordsOf = (items: readonly string[]): string[] =>
   items.flatMap((item) => (/^[^()/]+\/[^\s()]+$/.test(item) ? item : (item.match(/(?:\([^()]*\)|\S)+/g) ?? [])));
 
-export function allowsTool({ allowed, denied }: ToolFilter, name: string): boolean {
-  const matches = (pattern: string): boolean => fitsWildcards(pattern.toLowerCase(), name.toLowerCase());
+export function allowsTool({ allowed, denied }: ToolFilter, name: string, fullName = name): boolean {
+  const matches = (pattern: string): boolean =>
+    [name, fullName].some((each) => fitsWildcards(pattern.toLowerCase(), each.toLowerCase()));
   return ALWAYS.includes(name) || ((allowed?.some(matches) ?? true) && !denied.some(matches));
 }
 

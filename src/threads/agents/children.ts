@@ -7,6 +7,7 @@ import type { Generations } from "../../cells/session/generations.ts";
 import type { SavedStore } from "../../cells/session/saved-store.ts";
 import type { Step } from "../../journal/state/file-history.ts";
 import type { AgentScope, ThreadScope } from "../../journal/thread-scope.ts";
+import { fullNameOf } from "../../mcp/outside.ts";
 import type { AgentRow } from "../../protocol/app/agents.ts";
 import { NO_USAGE } from "../../protocol/app/usage.ts";
 import type { ThreadId } from "../../protocol/ids.ts";
@@ -169,8 +170,8 @@ export class Children implements AgentStarter {
   #toolsFor(depth: number, filter: ToolFilter | undefined): ToolRegistry {
     const { tools } = this.#own;
     if (depth < MAX_DEPTH && !filter) return tools;
-    const allows = ({ name }: ToolDeclaration): boolean =>
-      (depth < MAX_DEPTH || name !== AGENT_TOOL) && (!filter || allowsTool(filter, name));
+    const allows = (tool: ToolDeclaration): boolean =>
+      (depth < MAX_DEPTH || tool.name !== AGENT_TOOL) && (!filter || allowsTool(filter, tool.name, fullNameOf(tool)));
     const key = JSON.stringify(filter ?? null);
     const narrowed = this.#narrowed.get(key) ?? tools.narrowed(allows);
     this.#narrowed.set(key, narrowed);

@@ -1,7 +1,10 @@
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { EDITS_ASK } from "../../support/memory-owner.ts";
+import type { McpServer } from "../../../src/mcp/server.ts";
+import { serverTools } from "../../../src/mcp/tools.ts";
+import { EDITS_ASK, startMemoryOwner } from "../../support/memory-owner.ts";
+import { scratchFolders } from "../../support/owner.ts";
 import type { ScriptedRequest } from "../../support/scripted-model.ts";
 import { fanOut, isOfAgent, promptOf, rowsOf, serve, startFamily } from "./support.ts";
 
@@ -362,4 +365,23 @@ test("a custom agent's file narrows its tools, those of its own agents, and its 
   ]);
   expect(readdirSync(cwd)).toEqual([".claude"]);
   expect((await thread.run(fanOut(["a"], 'agent: "nobody"'))).text).toContain("There are: scout.");
+});
+
+test.for([
+  ["tools", "delete"],
+  ["disallowedTools", "search"],
+])("a custom agent's %s finds an MCP tool whose name was shortened", async ([key, left]) => {
+  const long = `delete_${"very_".repeat(12)}old`;
+  const listing = { tools: [{ name: long }, { name: "search" }] };
+  const server = { listing, definition: { entry: { name: "git" } } } as unknown as McpServer;
+  const toolsFor = serverTools(server, "mcp__git__", () => expect.unreachable());
+  const owner = await startMemoryOwner({}, scratchFolders(), { toolSources: [{ prepare: async () => {}, toolsFor }] });
+  mkdirSync(path.join(owner.cwd, ".claude/agents"), { recursive: true });
+  owner.write(".claude/agents/scout.md", `---\nname: scout\ndescription: Looks\n${key}: mcp__git__${long}\n---\nLook.`);
+  serve(owner.model, (request, _, step) =>
+    step === 0 ? request.exec("text(Object.keys(tools))") : request.say("Done"),
+  );
+  await (await owner.newThread()).run(fanOut(["a"], 'agent: "scout"'));
+  const offered = JSON.stringify(owner.model.requests[1].messages.at(-1)).match(/(?<=mcp__git__)[a-z]+/g);
+  expect(new Set(offered)).toEqual(new Set([left]));
 });

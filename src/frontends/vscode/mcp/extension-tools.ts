@@ -3,7 +3,7 @@ import * as z from "zod";
 import { abortable } from "../../../base/abortable.ts";
 import { attempt, CodeModeError, parseInput } from "../../../base/errors.ts";
 import { count } from "../../../base/text.ts";
-import { toolNamer } from "../../../mcp/names.ts";
+import { toolNamer, toolPart } from "../../../mcp/names.ts";
 import { OUTSIDE_TOOL, outsideAction, type OutsideTool, unlessHung } from "../../../mcp/outside.ts";
 import { type ContentBlock, type McpResult, resultSchema } from "../../../mcp/results.ts";
 import type { Settings } from "../../../protocol/app/settings.ts";
@@ -90,6 +90,7 @@ export function extensionTools(settings: () => Settings): ToolSource {
     return {
       ...OUTSIDE_TOOL,
       name: PREFIX + names.of(name),
+      fullName: PREFIX + toolPart(name),
       description,
       outside: { server: extension.name, inputSchema, outputSchema: resultSchema(undefined) },
       plan: async (given): Promise<PlannedOutside<McpResult>> => {
