@@ -63,6 +63,12 @@ export interface SkippedHook {
 export interface HookList {
   hooks: Hook[];
   skipped: SkippedHook[];
+  /** What a file says, if it has this key. */
+  disableAllHooks?: boolean | undefined;
+}
+
+export function everyHook({ file }: HookSource, why: string): SkippedHook {
+  return { file, name: "Every hook", why, isFault: false };
 }
 
 /** An entry that has not been checked yet. Copilot's stand alone, and the others' are in groups. */
@@ -187,15 +193,15 @@ export function parseHookFile(text: string, source: HookSource): HookList {
   const { hooks: events, disableAllHooks, ...rest } = parseInput(File, parseJsonc(text, file), `file ${file}`);
   const misplaced = Object.keys(rest).find((key) => EVENTS_BY_NAME.has(key.toLowerCase()) || /^hooks$/i.test(key));
   if (misplaced) throw invalid(`${file} has "${misplaced}" at its top. Put each event under the key "hooks".`);
-  if (disableAllHooks && events)
-    return {
-      hooks: [],
-      skipped: [{ file, name: "Every hook", why: "The file sets disableAllHooks.", isFault: false }],
-    };
+  if (disableAllHooks) {
+    const skipped = events ? [everyHook(source, "The file sets disableAllHooks.")] : [];
+    return { hooks: [], skipped, disableAllHooks };
+  }
 
   const all = Object.entries(events ?? {})
     .slice(0, MAX_ENTRIES + 1)
     .flatMap(([spelling, value]) => hooksOfEvent(spelling, value, source));
   if (all.length > MAX_ENTRIES) throw invalid(`${file} lists more than ${MAX_ENTRIES} hooks. Remove some.`);
-  return { hooks: all.filter((each) => "event" in each), skipped: all.filter((each) => "why" in each) };
+  const [hooks, skipped] = [all.filter((each) => "event" in each), all.filter((each) => "why" in each)];
+  return { hooks, skipped, disableAllHooks: disableAllHooks ?? undefined };
 }

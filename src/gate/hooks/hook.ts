@@ -27,6 +27,8 @@ export interface HookSource {
   project: string;
   /** `own` is `CODE_MODE_HOME`, and `user` is another product's folder in the person's home. */
   owner: "own" | "user" | "workspace";
+  /** Set for the files of a product in whose settings `disableAllHooks` also covers its other files. */
+  layer?: { product: "claude" | "copilot"; level: "user" | "local" | "project"; isSettings: boolean } | undefined;
 }
 
 /** One command, for one event. */

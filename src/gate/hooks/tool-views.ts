@@ -1,4 +1,5 @@
 // Which runs a hook has for a call, and under which of its product's names.
+import { fullMcpName, toolPart } from "../../mcp/names.ts";
 import type { PlannedWrite } from "../../tools/planned-call.ts";
 import { callView } from "./call-views.ts";
 import { EDIT_TOOLS, fileViews, patchView } from "./edit-views.ts";
@@ -55,15 +56,23 @@ function editViews(hook: Hook, call: HookedCall, plan: PlannedWrite<unknown>, pl
   return names.some((name) => isNamed(hook, name, own)) ? [patchView(call, plan, place)] : [];
 }
 
+/** The names that a matcher may have for a tool, which we may have shortened. A hook is told the first. */
+function namesFor({ dialect }: Hook, { tool, plan }: HookedCall): [string, ...string[]] {
+  if (plan.kind === "tool" && tool.startsWith("ext__")) return [`ext__${toolPart(plan.action.tool)}`, tool];
+  if (plan.kind === "tool" && tool.startsWith("mcp__")) {
+    const { server, tool: own } = plan.action;
+    const full = fullMcpName(server, own);
+    // Our names for cells are identifiers, while Claude Code's keep their hyphens.
+    return dialect === "claude" ? [`mcp__${server}__${own}`.replace(/[^\w-]/g, "_"), full, tool] : [full, tool];
+  }
+  const names = dialect === "codex" ? CODEX_NAMES : NAMES;
+  return [(Object.hasOwn(names, tool) && names[tool]) || tool];
+}
+
 /** What the hook calls a tool that is no edit, if its matcher takes that tool. */
-function matchedName(hook: Hook, { tool, plan }: HookedCall): string | undefined {
-  // Our names for cells are identifiers, while Claude Code's keep their hyphens.
-  const isMcp = plan.kind === "tool" && tool.startsWith("mcp__") && hook.dialect === "claude";
-  const names = hook.dialect === "codex" ? CODEX_NAMES : NAMES;
-  const name = isMcp
-    ? `mcp__${plan.action.server}__${plan.action.tool}`.replace(/[^\w-]/g, "_")
-    : (Object.hasOwn(names, tool) && names[tool]) || tool;
-  return isNamed(hook, name, [tool]) || (isMcp && isNamed(hook, tool, [])) ? name : undefined;
+function matchedName(hook: Hook, call: HookedCall): string | undefined {
+  const names = namesFor(hook, call);
+  return names.some((name) => isNamed(hook, name, [call.tool])) ? names[0] : undefined;
 }
 
 /** A quick test by the tool's name alone. */

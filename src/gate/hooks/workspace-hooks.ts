@@ -11,9 +11,9 @@ import type { WorkspaceScope } from "../../policy/workspace-scope.ts";
 import { HookChoice, type HookListing, type HookStatus } from "../../protocol/app/hooks.ts";
 import { isUnconfirmed } from "../../sandbox/planted/reservation.ts";
 import { expand } from "../../sandbox/programs.ts";
-import { type HookList, parseHookFile } from "./hook-file.ts";
+import { everyHook, type HookList, parseHookFile, type SkippedHook } from "./hook-file.ts";
 import { describeHook, type Hook, type HookSource, shortCommand } from "./hook.ts";
-import { findSources } from "./sources.ts";
+import { findSources, governs, projectSources } from "./sources.ts";
 
 const MAX_FILES = 50;
 const RUNS_AT_ONCE = 16;
@@ -57,13 +57,25 @@ export class WorkspaceHooks {
 
   /** As the files are now. A hook is the same object for as long as its file is unchanged. */
   read(): HookList {
-    const lists = findSources(this.#workspace)
+    const files = findSources(this.#workspace)
       .slice(0, MAX_FILES + 1)
-      .map((source, index) =>
-        index < MAX_FILES
-          ? this.#readFile(source)
-          : unread(source, `At most ${MAX_FILES} files of hooks are read, so ${source.file} and any after it are not.`),
-      );
+      .map((source, index) => ({
+        source,
+        list:
+          index < MAX_FILES
+            ? this.#readFile(source)
+            : unread(
+                source,
+                `At most ${MAX_FILES} files of hooks are read, so ${source.file} and any after it are not.`,
+              ),
+      }));
+    const switches = files.filter(({ list }) => list.disableAllHooks !== undefined);
+    const lists = files.map(({ source, list }): HookList => {
+      // As with any setting, a later file overrides an earlier one.
+      const last = switches.findLast((each) => governs(each.source, source));
+      if (!last?.list.disableAllHooks || list.hooks.length === 0) return list;
+      return { hooks: [], skipped: [everyHook(source, `${last.source.file} sets disableAllHooks.`)] };
+    });
     return { hooks: lists.flatMap(({ hooks }) => hooks), skipped: lists.flatMap(({ skipped }) => skipped) };
   }
 
@@ -96,7 +108,10 @@ export class WorkspaceHooks {
       whyConfined: this.whyConfined(hook) ?? null,
       isEverywhere: hook.source.owner !== "workspace",
     });
-    return { hooks: hooks.map(statusOf), skipped: skipped.map(({ file, ...rest }) => ({ source: file, ...rest })) };
+    return {
+      hooks: hooks.map(statusOf),
+      skipped: [...skipped, ...this.#inOtherRoots()].map(({ file, ...rest }) => ({ source: file, ...rest })),
+    };
   }
 
   /** The id is a hash of the entry, so a hook that has changed since it was listed is not found. */
@@ -104,6 +119,20 @@ export class WorkspaceHooks {
     const hook = this.read().hooks.find((each) => idOf(each) === id);
     if (!hook) throw new CodeModeError("not_found", `No hook has the id ${id}. It may have changed: list them again.`);
     this.save(hook, choice);
+  }
+
+  /** These do not run, and someone who counts on one should be able to find that out. */
+  #inOtherRoots(): SkippedHook[] {
+    const { folder, otherRoots } = this.#workspace;
+    const used = new Set(findSources(this.#workspace).map(({ file }) => file));
+    return otherRoots()
+      .flatMap((root) => projectSources(root).slice(0, MAX_FILES))
+      .filter(({ file }) => !used.has(file))
+      .flatMap((source) => {
+        const { hooks, skipped } = this.#readFile(source);
+        const why = `It is in another folder of the window, so it does not apply to threads in ${folder}.`;
+        return hooks.length + skipped.length > 0 ? everyHook(source, why) : [];
+      });
   }
 
   #safestFor(hook: Hook): HookChoice {

@@ -4,7 +4,11 @@ import { parseHookFile } from "../../../src/gate/hooks/hook-file.ts";
 import type { Hook, HookSource } from "../../../src/gate/hooks/hook.ts";
 import { Matcher, meetsCondition } from "../../../src/gate/hooks/matcher.ts";
 import { outcomeOf } from "../../../src/gate/hooks/outcome.ts";
+import { mayMatch } from "../../../src/gate/hooks/tool-views.ts";
+import type { HookedCall } from "../../../src/gate/hooks/view.ts";
 import { WorkspaceHooks } from "../../../src/gate/hooks/workspace-hooks.ts";
+import { toolNamer } from "../../../src/mcp/names.ts";
+import { outsideAction } from "../../../src/mcp/outside.ts";
 import { withHome } from "../../../src/os/paths.ts";
 import { whyConfined } from "../../../src/policy/workspace-code.ts";
 import { WorkspaceScope } from "../../../src/policy/workspace-scope.ts";
@@ -14,10 +18,12 @@ const SOURCE: HookSource = { file: "/p/hooks.json", dialect: "claude", project: 
 const parse = (value: unknown) => parseHookFile(typeof value === "string" ? value : JSON.stringify(value), SOURCE);
 const GOOD = hookFile(["Stop", "", "make check"]);
 
-function hooksIn(files: Record<string, string>) {
+function hooksIn(files: Record<string, string>, folders = ["work space"]) {
   const place = scratchMachine(files);
   const environment = { home: place.at("user/.code-mode"), binDir: "", hidden: [], isTrusted: () => true };
-  return { place, hooks: new WorkspaceHooks(new WorkspaceScope(place.at("work space"), environment)) };
+  const workspaceFolders = () => folders.map((name) => place.at(name));
+  const workspace = new WorkspaceScope(place.at(folders[0]), { ...environment, workspaceFolders });
+  return { place, hooks: new WorkspaceHooks(workspace) };
 }
 
 describe("files", () => {
@@ -81,6 +87,46 @@ describe("files", () => {
       "work space/.codex/config.toml": 'model = "any"\r\n[[hooks.Stop]]\r\n',
     });
     expect(hooks.list().skipped).toMatchObject([{ source: place.at("work space/.codex/config.toml"), isFault: false }]);
+  });
+
+  test("hooks in the window's other folders are listed as skipped", () => {
+    const files = { [CLAUDE]: GOOD, "api/.codex/hooks.json": GOOD, "api/.claude/settings.json": '{"model": "any"}' };
+    const { place, hooks } = hooksIn(files, ["work space", "api"]);
+    expect(hooks.list()).toMatchObject({
+      hooks: [{ source: place.at(CLAUDE) }],
+      skipped: [{ source: place.at("api/.codex/hooks.json"), why: expect.stringContaining("another folder") }],
+    });
+  });
+
+  const PLACES = {
+    own: OWN,
+    user: "user/.claude/settings.json",
+    project: CLAUDE,
+    local: "work space/.claude/settings.local.json",
+    codex: "work space/.codex/hooks.json",
+    copilotUser: "user/.copilot/hooks/a.json",
+    copilot: "work space/.github/copilot/settings.json",
+    copilotA: "work space/.github/hooks/a.json",
+    copilotB: "work space/.github/hooks/b.json",
+  };
+  test.for<[Record<string, boolean>, string]>([
+    [{ user: true }, "user project local"],
+    [{ project: true }, "project"],
+    [{ local: true }, "project local"],
+    [{ user: true, local: false }, "user"],
+    [{ copilot: true, copilotA: false }, "copilot copilotA copilotB"],
+    [{ copilotA: true }, "copilotA"],
+  ])("disableAllHooks in %j switches off: %s", ([flags, off]) => {
+    const text = (name: string) => JSON.stringify({ ...JSON.parse(GOOD), disableAllHooks: flags[name] });
+    const { place, hooks } = hooksIn(Object.fromEntries(Object.keys(PLACES).map((name) => [PLACES[name], text(name)])));
+    const { hooks: running, skipped } = hooks.list();
+    expect(skipped.map(({ source }) => source)).toEqual(off.split(" ").map((name) => place.at(PLACES[name])));
+    expect(running.length + skipped.length).toBe(Object.keys(PLACES).length);
+  });
+
+  test("in a workspace that is the home folder, its local settings cannot switch off the person's hooks", () => {
+    const files = { [PLACES.user]: GOOD, "user/.claude/settings.local.json": '{"disableAllHooks": true}' };
+    expect(hooksIn(files, ["user"]).hooks.list()).toMatchObject({ hooks: [{}], skipped: [] });
   });
 
   test("an entry that is faulty or of another kind is skipped alone", () => {
@@ -204,3 +250,19 @@ test.for([
 ] as const)("a program in %s with %j is confined because %s", ([cwd, words, why]) => {
   expect(whyConfined({ isListedByWorkspace: false, cwd, words }, ["/work/app"])).toBe(why);
 });
+
+test.for(["claude", "codex", "copilot"] as const)(
+  "a matcher of %s's finds a tool whose name was shortened",
+  (dialect) => {
+    const long = `${"very_".repeat(12)}delete`;
+    const call = { tool: `mcp__git__${toolNamer("mcp__git__").of(long)}`, plan: outsideAction("git", long, {}) };
+    const matches = (text: string) =>
+      mayMatch({ dialect, matcher: new Matcher(text, dialect === "copilot") } as Hook, call as HookedCall);
+    expect([`mcp__git__${long}`, "mcp__.*delete", call.tool, "mcp__.*list"].map(matches)).toEqual([
+      true,
+      true,
+      true,
+      false,
+    ]);
+  },
+);
