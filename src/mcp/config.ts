@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import * as z from "zod";
 import { invalid, messageOf, parseInput } from "../base/errors.ts";
@@ -78,7 +79,8 @@ const Input = z.object({
 export type Input = z.infer<typeof Input>;
 
 const Servers = z.record(z.string(), z.unknown()).optional();
-const File = z.looseObject({ servers: Servers, mcpServers: Servers, inputs: z.array(Input).default([]) });
+const File = z.looseObject({ servers: Servers, mcpServers: Servers, inputs: z.unknown().optional() });
+const Inputs = z.object({ inputs: z.array(Input).nullish() });
 
 const TYPES = new Map<string, TransportConfig["type"]>([
   ["stdio", "stdio"],
@@ -113,7 +115,7 @@ export interface Entry extends EntryOrigin, z.infer<typeof Options> {
   inputs: Input[];
 }
 
-/** An entry, or a whole file, that cannot be used. */
+/** An entry, a file's inputs, or a whole file, that cannot be used. */
 export interface InvalidEntry extends EntryOrigin {
   name: string;
   problem: string;
@@ -154,11 +156,22 @@ function namesRelativePath(transport: TransportConfig): boolean {
   return words.some((word) => /(^|=)\.\.?([/\\]|$)/.test(word));
 }
 
+/** The valid inputs, and one problem for all the others. */
+function parseInputs(given: unknown, origin: EntryOrigin): { inputs: Input[]; faults: InvalidEntry[] } {
+  try {
+    return { inputs: parseInput(Inputs, { inputs: given }, `inputs in ${origin.source}`).inputs ?? [], faults: [] };
+  } catch (error) {
+    const inputs = Array.isArray(given) ? given.flatMap((each) => Input.safeParse(each).data ?? []) : [];
+    const problem = `${messageOf(error)}. The rest of the file is used.`;
+    return { inputs, faults: [{ ...origin, name: basename(origin.source), problem }] };
+  }
+}
+
 /** The entries of one file. Throws if the file as a whole makes no sense. Pass `toml` for a file of Codex's. */
 export function parseConfig(text: string, origin: EntryOrigin, toml?: TomlLibrary): (Entry | InvalidEntry)[] {
   const { source } = origin;
   const whole = toml ? codexServersIn(text, source, toml) : parseJsonc(text, source);
-  const { servers, mcpServers, inputs, ...rest } = parseInput(File, whole, `file ${source}`);
+  const { servers, mcpServers, inputs: givenInputs, ...rest } = parseInput(File, whole, `file ${source}`);
   if (!servers && !mcpServers && Object.keys(rest).some((key) => key !== "$schema"))
     throw invalid(`${source} has no "servers" or "mcpServers". Put its entries under one of these keys.`);
 
@@ -166,7 +179,8 @@ export function parseConfig(text: string, origin: EntryOrigin, toml?: TomlLibrar
     Object.entries({ servers, mcpServers }[section] ?? {}).map(([name, value]) => ({ name, section, value })),
   );
   if (listed.length > MAX_SERVERS) throw invalid(`${source} lists more than ${MAX_SERVERS} servers. Remove some.`);
-  return listed.map(({ name, section, value }) => {
+  const { inputs, faults } = parseInputs(givenInputs, origin);
+  const entries = listed.map(({ name, section, value }) => {
     const subject = `entry ${JSON.stringify(name)} in ${source}`;
     try {
       if (!/^\P{C}{1,100}$/u.test(name)) throw invalid(`Invalid ${subject}. Name it with 1 to 100 visible characters.`);
@@ -180,4 +194,5 @@ export function parseConfig(text: string, origin: EntryOrigin, toml?: TomlLibrar
       return { ...origin, name, problem: messageOf(error) };
     }
   });
+  return [...entries, ...faults];
 }

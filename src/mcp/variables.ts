@@ -70,7 +70,8 @@ function expander(context: EntryInContext, env: Values, inputs: Values, used: Re
     const value = kind === "input" ? inputs[name] : (env[name] ?? process.env[name]);
     if (typeof value === "string" && (value || fallback === undefined)) return (used[name] = value);
     if (fallback !== undefined) return fallback;
-    if (kind === "input") throw invalid(`${whole} is not among the file's "inputs". Add it there.`);
+    if (kind === "input")
+      throw invalid(`${whole} is not among the file's "inputs", or is invalid there. Add or correct it.`);
     throw invalid(`The variable ${name} is not set. Set it, or give a default as in \${${name}:-value}.`);
   };
   return (text) => text.replace(VARIABLE, expand);

@@ -147,3 +147,14 @@ test("names are valid for every provider, never collide, and do not depend on th
     { seed: 1 },
   );
 });
+
+test.for([
+  [[{ id: "key" }, { description: "No id" }], "inputs.1.id: ", [{ id: "key" }]],
+  [[null, { id: "key" }, { id: "other", password: "yes" }], "inputs.0: .*inputs.2.password: ", [{ id: "key" }]],
+  [{ id: "key" }, "inputs: .*expected array", []],
+] as const)("the bad inputs %j give one message, and cost no server or other input", ([inputs, cause, left]) => {
+  expect(read({ inputs, servers: { good: { command: "x" } } })).toMatchObject([
+    { name: "good", inputs: left },
+    { name: "mcp.json", problem: expect.stringMatching(new RegExp(`mcp\\.json.*${cause}`)) },
+  ]);
+});
