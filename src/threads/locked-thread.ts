@@ -26,6 +26,8 @@ export class LockedThread extends OpenThread {
   readonly #generations: Generations;
   readonly #stopShowingHost: () => void;
   #loading: Promise<WritableThread> | undefined;
+  /** Outlives a failed load, since a thread's parts must be made only once, and closed. */
+  #made: WritableThread | undefined;
   #writable: WritableThread | undefined;
 
   constructor(app: AppScope, writer: JournalWriter, listener: ThreadListener, isEphemeral: boolean) {
@@ -79,9 +81,11 @@ export class LockedThread extends OpenThread {
     return fileNamer(workspace.folder, secretsOf(workspace, this.#app.undoStores.of(workspace)));
   }
 
-  /** Reads the rest of the journal, once, and settles any edit that a crash cut short. */
+  /** Reads the rest of the journal, once, and settles any edit that a crash cut short. A failure is not remembered. */
   load(): Promise<WritableThread> {
-    return (this.#loading ??= this.#load());
+    return (this.#loading ??= this.#load().finally(() => {
+      if (!this.#writable) this.#loading = undefined;
+    }));
   }
 
   /** Picks up where the process that last wrote this thread left off. Nothing is run again. */
@@ -120,7 +124,7 @@ export class LockedThread extends OpenThread {
     this.#stopShowingHost();
     try {
       await this.#loading?.catch(() => {});
-      await this.#writable?.close(why);
+      await this.#made?.close(why);
       await this.#store.saved();
     } finally {
       this.#recorder.close();
@@ -134,7 +138,7 @@ export class LockedThread extends OpenThread {
     const contents = await this.view.contents();
     const scope: ThreadScope = { id: this.id, recorder: this.#recorder, contents, settings: this.#settings };
     const workspace = this.#app.workspaceAt(this.view.listing.cwd);
-    const writable = new WritableThread(this.#app, workspace, scope, this.#store, this.#generations);
+    const writable = (this.#made ??= new WritableThread(this.#app, workspace, scope, this.#store, this.#generations));
     await writable.family.recoverChanges();
     reportDamage(this.#recorder);
     return (this.#writable = writable);

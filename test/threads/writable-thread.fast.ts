@@ -1,7 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { ThreadView } from "../../src/journal/view.ts";
 import type { ThreadOptions } from "../../src/protocol/app/thread-options.ts";
+import { Family } from "../../src/threads/family.ts";
 import { startMemoryOwner, toolWithPlan } from "../support/memory-owner.ts";
 import { scratchFolders } from "../support/owner.ts";
 
@@ -76,3 +78,14 @@ test.for<[ThreadOptions, RegExp]>([
     expect((await (await next.newThread()).run(write)).error).toBeNull();
   },
 );
+
+test.for([
+  ["reading its journal", () => vi.spyOn(ThreadView.prototype, "contents")],
+  ["settling its changes", () => vi.spyOn(Family.prototype, "recoverChanges")],
+] as const)("a thread works again after a passing error in %s", async ([, spyOnStep]) => {
+  const thread = await (await startMemoryOwner()).newThread();
+  const step = spyOnStep().mockRejectedValueOnce(new Error("Too many open files"));
+  onTestFinished(() => step.mockRestore());
+  await expect(thread.run("text(1)")).rejects.toThrow(/Too many open files/);
+  expect((await thread.run("text(1)")).text).toBe("1");
+});
