@@ -64,7 +64,9 @@ export class Review {
     const rows = new Map<string, readonly Step[]>();
     for (const [path, steps] of all) {
       // Pending steps that add up to nothing give way to the kept ones before them.
-      const shown = [shownOf(steps, scope), undoable(steps, scope, true)].find((each) => !this.#isEmpty(path, each));
+      const shown = [shownOf(ledger, steps, scope), undoable(ledger, steps, scope, true)].find(
+        (each) => !this.#isEmpty(path, each),
+      );
       if (shown) rows.set(path, shown);
     }
     const live = [...rows.values()].filter(([first]) => first?.status !== "undone");
@@ -96,7 +98,7 @@ export class Review {
 
   /** The file before a row's first change, and after its last. */
   async read(scope: ReviewScope, path: string, exact?: boolean): Promise<{ before: FileSide; after: FileSide }> {
-    const steps = shownOf(stepsIn(this.#ledger, scope, path), scope);
+    const steps = shownOf(this.#ledger, stepsIn(this.#ledger, scope, path), scope);
     const [first, last] = [steps[0], steps.at(-1)];
     if (!first || !last) throw new CodeModeError("not_found", `${path} is not in this review.`);
     return { before: await this.#show(path, first.before, exact), after: await this.#show(path, last.after, exact) };
@@ -116,7 +118,7 @@ export class Review {
       ? history.flatMap(
           (each) => (each.kind === "undo" && each.undoId === undoId && !each.isRedone && each.write) || [],
         )
-      : transitionsFor(history, undoable(stepsIn(this.#ledger, scope, path), scope, kept));
+      : transitionsFor(history, undoable(this.#ledger, stepsIn(this.#ledger, scope, path), scope, kept));
     const current = await this.#versions.current(path);
     const takenBack = await takeBack(path, transitions, current, this.#versions);
     const [before, after] = [await this.#show(path, takenBack.forced, exact), await this.#show(path, current, exact)];
@@ -167,16 +169,17 @@ export class Review {
   }
 }
 
-/** Follows a move through the names that the file had only on its way, which have no row. */
+/** Follows a move through the names that the file had only on its way, which have no row, or somebody else's. */
 function otherEnd(
   path: string,
   partner: string | null,
   all: ReadonlyMap<string, readonly Step[]>,
-  rows: ReadonlyMap<string, unknown>,
+  rows: ReadonlyMap<string, readonly Step[]>,
 ): string | null {
+  const isOwn = (name: string): boolean => !rows.get(name)?.[0]?.unattributed;
   const passed = new Set([path]);
   let end = partner;
-  while (end !== null && !rows.has(end)) {
+  while (end !== null && (!rows.has(end) || (isOwn(path) && !isOwn(end)))) {
     passed.add(end);
     end = all.get(end)?.find((step) => step.partner && !passed.has(step.partner))?.partner ?? null;
   }

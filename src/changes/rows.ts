@@ -1,6 +1,6 @@
 // Which steps a review's rows, and a request about them, stand for.
 import { CodeModeError } from "../base/errors.ts";
-import { originalsOf, type Step } from "../journal/state/file-history.ts";
+import { addUpToNothing, originalsOf, type Step, transitionsFor } from "../journal/state/file-history.ts";
 import type { Ledger } from "../journal/state/ledger.ts";
 import type { ReviewScope } from "../protocol/app/changes.ts";
 
@@ -37,17 +37,28 @@ export function pendingIn(ledger: Ledger, scope: ReviewScope): Step[] {
   return ledger.steps().filter((step) => step.isShown && step.status === "pending" && isWithin(step));
 }
 
-/** Of one file's steps in a scope, those that an undo takes back. Unattributed ones count only if there are no others. */
-export function undoable(steps: readonly Step[], scope: ReviewScope, kept = false): Step[] {
+/** Of one file's steps in a scope, those that an undo could take back. */
+function liveOf(steps: readonly Step[], scope: ReviewScope, kept = false): Record<"own" | "unattributed", Step[]> {
   const wanted = kept ? "kept" : "pending";
   const live = steps.filter(({ status }) => (scope.type === "since" ? status !== "undone" : status === wanted));
-  const own = live.filter(({ unattributed }) => !unattributed);
-  return own.length > 0 ? own : live;
+  return { own: live.filter((step) => !step.unattributed), unattributed: live.filter((step) => step.unattributed) };
+}
+
+/**
+ * Of one file's steps in a scope, those that an undo of that file takes back. Unattributed ones count only if the others
+ * add up to nothing.
+ */
+export function undoable(ledger: Ledger, steps: readonly Step[], scope: ReviewScope, kept = false): Step[] {
+  const { own, unattributed } = liveOf(steps, scope, kept);
+  const [other] = unattributed;
+  return other && addUpToNothing(transitionsFor(ledger.historyOf(other.path), own)) ? unattributed : own;
 }
 
 /** Of one file's steps in a scope, those that its row stands for. */
-export function shownOf(steps: readonly Step[], scope: ReviewScope): readonly Step[] {
-  return [undoable(steps, scope), undoable(steps, scope, true)].find(({ length }) => length > 0) ?? steps;
+export function shownOf(ledger: Ledger, steps: readonly Step[], scope: ReviewScope): readonly Step[] {
+  return (
+    [undoable(ledger, steps, scope), undoable(ledger, steps, scope, true)].find(({ length }) => length > 0) ?? steps
+  );
 }
 
 /** The files that a request names, with the other halves of their moves. With no names, all but unattributed ones. */
@@ -58,9 +69,14 @@ export function selectRows(
   const all = Map.groupBy(stepsIn(ledger, scope), ({ path }) => path);
   const selected: Rows = new Map();
   const wanted = new Set(paths ?? all.keys());
+  const named = new Set(paths);
   for (const path of wanted) {
-    if (!all.has(path)) throw new CodeModeError("not_found", `${path} is not in this review.`);
-    const steps = undoable(all.get(path) ?? [], scope, kept).filter(({ unattributed }) => paths || !unattributed);
+    const ofFile = all.get(path);
+    if (!ofFile) throw new CodeModeError("not_found", `${path} is not in this review.`);
+    const { own, unattributed } = liveOf(ofFile, scope, kept);
+    // A move that only passed through this name must not take somebody else's file there with it.
+    const unnamed = paths && own.length === 0 ? unattributed : own;
+    const steps = named.has(path) ? undoable(ledger, ofFile, scope, kept) : unnamed;
     if (steps.length > 0) selected.set(path, steps);
     for (const { partner } of steps) if (partner && all.has(partner)) wanted.add(partner);
   }

@@ -2,7 +2,12 @@
 import * as fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { Review } from "../../src/changes/review.ts";
+import { selectRows } from "../../src/changes/rows.ts";
+import type { Versions } from "../../src/changes/versions.ts";
+import { Ledger } from "../../src/journal/state/ledger.ts";
 import { sha256 } from "../../src/os/digest.ts";
+import type { ItemId } from "../../src/protocol/ids.ts";
 import { scratchFolders } from "../support/owner.ts";
 import { decideAtRandom } from "./random-decisions.ts";
 import { openFolder, patch, update, withUnsavedFile } from "./support.ts";
@@ -250,4 +255,37 @@ test("the edit in a version 1 thread is redone, reviewed and undone", async () =
 
 test("after any decisions about one file, undoing everything leaves just the person's changes", async () => {
   expect(await decideAtRandom(20, 1)).toBeGreaterThan(5);
+});
+
+test("an unattributed change has a row when the file's own changes add up to nothing, and goes only if named", async () => {
+  const ledger = new Ledger();
+  const version = (hash: string) =>
+    hash ? ({ type: "file", hash, mode: 0o644 } as const) : ({ type: "absent" } as const);
+  const change = (id: string, ...changes: [path: string, before: string, after: string, partner?: string][]) => {
+    const files = changes.map(([file, before, after, partner]) => ({
+      path: file,
+      before: version(before),
+      after: version(after),
+      partner,
+      folders: [],
+    }));
+    const step = { id: id as ItemId, unattributed: id === "theirs", origins: [], heads: {}, files, notCovered: [] };
+    ledger.apply({ type: "commandStep", ...step });
+  };
+  change("first", ["/a", "1", "", "/b"], ["/b", "", "1", "/a"]);
+  change("second", ["/b", "1", "", "/c"], ["/c", "", "1", "/b"]);
+  change("theirs", ["/b", "", "2"]);
+
+  const scope = { type: "thread" } as const;
+  const { files } = await new Review(ledger, { missing: async () => new Set() } as unknown as Versions).list(scope, []);
+  expect(ledger.state.pendingFiles).toBe(3);
+  expect(files).toMatchObject([
+    { path: "/a", partner: "/c" },
+    { path: "/b", status: "pending", unattributed: true, partner: null },
+    { path: "/c", partner: "/a" },
+  ]);
+  const selected = (paths?: string[]) =>
+    new Set([...selectRows(ledger, { scope, paths }).values()].flat().map(({ id }) => id));
+  const own = new Set(["first", "second"]);
+  expect([selected(["/b"]), selected(["/a"]), selected()]).toEqual([new Set(["theirs"]), own, own]);
 });
