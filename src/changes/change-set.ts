@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { CodeModeError, failureOf, invalid } from "../base/errors.ts";
+import { CodeModeError, failureOf, invalid, messageOf } from "../base/errors.ts";
 import { Mutex } from "../base/mutex.ts";
 import { count, listSome } from "../base/text.ts";
 import type { EditedFile } from "../journal/change-records.ts";
@@ -60,11 +60,14 @@ const foldersMadeBy = ({ path, before, after, folders }: EditedFile): string[] =
 
 const pathsOf = (files: readonly PlannedFile[]): string[] => files.map(({ path }) => path).sort();
 
-/** A batch's error says that no file was changed, which is not true of the batches before it. */
+/**
+ * A batch's error may add that no file was changed, which is not true of the batches before it. Its `cause` says only
+ * what went wrong.
+ */
 function failedPartWay(error: unknown, written: number, as: Action["as"]): CodeModeError {
-  const { code, message } = failureOf(error);
+  const reason = messageOf((error instanceof CodeModeError && error.cause) || error);
   const outcome = `By then, ${count(written, "file")} had been ${as}.`;
-  return new CodeModeError(code, `${message.replace(" No file was changed.", "")} ${outcome}`, { cause: error });
+  return new CodeModeError(failureOf(error).code, `${reason} ${outcome}`, { cause: error });
 }
 
 /** Keeps, undoes and redoes a thread's changes. */

@@ -47,8 +47,9 @@ export class Versions {
     const contents = states.map((state) => new Uint8Array(contentOf(state)));
     const hashes = await this.#undoStore.call("keep", { holder, contents }).catch((error: unknown) => {
       const where = this.#undoStore.workspace.boundaries.home;
-      const message = `The copy for undo cannot be saved in ${where} (${messageOf(error)}). Free some disk space. No file was changed.`;
-      throw new CodeModeError("journal_failed", message);
+      const message = `The copy for undo cannot be saved in ${where} (${messageOf(error)}). Free some disk space.`;
+      const cause = new Error(message, { cause: error });
+      throw new CodeModeError("journal_failed", `${message} No file was changed.`, { cause });
     });
     return states.map((state, at) => withoutContent(sideOf(state, hashes[at])));
   }

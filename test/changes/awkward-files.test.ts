@@ -2,11 +2,12 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import path from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { UndoStore } from "../../src/changes/undo-store.ts";
 import { noise } from "../journal/support.ts";
 import { BIN, scratchFolders } from "../support/owner.ts";
 import { commitAll, exec, git, withShell } from "./shell.ts";
-import { patch, treeOf, update, writeTree } from "./support.ts";
+import { openFolder, patch, treeOf, update, writeTree } from "./support.ts";
 
 const UNCONFINED = { settings: { sandbox: "danger-full-access" } };
 const COMMIT = "git -c user.name=Test -c user.email=test@example.invalid commit -qam Later";
@@ -112,4 +113,23 @@ test("what a running command changes while git's files are being copied for anot
   expect(await review()).toContain("last update pending");
   await undo({ paths: [at("last")] });
   expect(read("last").length).toBe(1_200_000);
+});
+
+test.for([
+  ["a file changes", /changed while it was being edited\. Read it and try again\. By then, 500 files had been undone/],
+  ["the disk is full", /\(No space\)\. Free some disk space\. By then, 500 files had been undone/],
+] as const)("if %s in a later batch of an undo, its error does not say that nothing changed", async ([fault, said]) => {
+  const { thread, at, undo } = await openFolder({});
+  const names = Array.from({ length: 501 }, (_, index) => `f${index}`);
+  await thread.run(patch(...names.map((name) => `*** Add File: ${name}\n+new`)));
+  // oxlint-disable-next-line typescript/unbound-method
+  const { call } = UndoStore.prototype;
+  const spy = vi.spyOn(UndoStore.prototype, "call").mockImplementation(async function (this: UndoStore, ...args) {
+    const left = args[0] === "keep" ? fs.readdirSync(at("")) : [];
+    if (left.length === 1 && fault === "the disk is full") throw new Error("No space");
+    if (left.length === 1) fs.writeFileSync(at(left[0]), "mine");
+    return call.apply(this, args);
+  });
+  onTestFinished(() => spy.mockRestore());
+  await expect(undo()).rejects.toThrow(said);
 });
