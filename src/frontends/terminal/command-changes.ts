@@ -1,6 +1,8 @@
+import { getOrInsert } from "../../base/maps.ts";
 import { clip, formatNumber } from "../../base/text.ts";
 import type { CommandChanges } from "../../protocol/app/changes.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
+import type { ItemId } from "../../protocol/ids.ts";
 import { printMessage, shownPath } from "./console.ts";
 
 const MAX_LISTED_FILES = 10;
@@ -32,10 +34,16 @@ function describe(command: string, { files, total, shared, notCovered }: Command
 /** Tells the person which files each command changed, and why one waits while the workspace is copied. */
 export function reportCommandChanges(client: AppClient): void {
   let progressAtMs = -Infinity;
-  let lastKey = "";
+  /** For each command, the reports printed while it ran that may be about it. An item can complete more than once. */
+  const printed = new Map<ItemId, Set<string>>();
+  const running = new Set<Set<string>>();
   client.listenToEach(({ method, params }) => {
-    if ((method !== "item/updated" && method !== "item/completed") || params.item.type !== "commandExecution") return;
+    if (method !== "item/started" && method !== "item/updated" && method !== "item/completed") return;
+    if (params.item.type !== "commandExecution") return;
     const { id, command, progress, changed } = params.item;
+    const own = getOrInsert(printed, id, () => new Set());
+    if (method === "item/completed") running.delete(own);
+    else running.add(own);
     if (progress && performance.now() - progressAtMs >= PROGRESS_MS) {
       progressAtMs = performance.now();
       printMessage(progress);
@@ -43,8 +51,9 @@ export function reportCommandChanges(client: AppClient): void {
     if (!changed || changed.total + changed.notCovered.length === 0) return;
     const report = describe(command, changed);
     // Each update of an item repeats its list, and commands that ran together all carry the same one.
-    const key = changed.shared ? report : `${id} ${report}`;
-    if (key !== lastKey) printMessage(report);
-    lastKey = key;
+    if (own.has(report)) return;
+    printMessage(report);
+    own.add(report);
+    if (changed.shared) for (const other of running) other.add(report);
   });
 }
