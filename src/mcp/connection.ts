@@ -3,6 +3,7 @@ import type { Client, ElicitResult, Progress, RequestOptions, Transport } from "
 import * as z from "zod";
 import { abortable } from "../base/abortable.ts";
 import { CodeModeError, messageOf } from "../base/errors.ts";
+import { MAX_TIMER_MS } from "../base/timers.ts";
 import { VERSION } from "../base/version.ts";
 import { MAX_BYTES, MAX_SIZE } from "../tools/limits.ts";
 import type { TransportConfig } from "./config.ts";
@@ -19,8 +20,8 @@ const LISTS = {
   resources: "resources/list",
   resourceTemplates: "resources/templates/list",
 };
-/** The longest delay that a timer takes. The SDK's default would end any request after a minute. */
-const NO_TIMEOUT = 2 ** 31 - 1;
+/** The SDK's default would end any request after a minute. */
+const NO_TIMEOUT = MAX_TIMER_MS;
 const END_SESSION_MS = 1000;
 const PROBE_MS = 10_000;
 const TROUBLE_EVERY_MS = 500;

@@ -5,6 +5,7 @@ import type { CallToolResult, InputRequiredResult, Server, ServerContext, Tool }
 import * as z from "zod";
 import { Mutex } from "../../base/mutex.ts";
 import { clip } from "../../base/text.ts";
+import { MAX_TIMER_MS } from "../../base/timers.ts";
 import { VERSION } from "../../base/version.ts";
 import type { ToolResult } from "../../cells/code-tools.ts";
 import type { AppClient } from "../../protocol/app/client.ts";
@@ -18,8 +19,6 @@ import { RoundTrips } from "./round-trips.ts";
 import type { Library } from "./server-library.ts";
 
 const INFO = { name: "code-mode", title: "Code Mode", version: VERSION };
-/** The longest that a timer can wait. A person may take hours to answer. */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const QUESTION_KEY = "question";
 
 const ClientInfo = z.object({ name: z.string(), title: z.string().optional() }).catch({ name: "an MCP client" });
@@ -70,7 +69,8 @@ class McpConnection {
     if (!this.#canAsk) return question.deny();
     if (this.#roundTrips) return this.#roundTrips.add(question);
     // The request does not use the tool call's signal, since the call may return long before the person answers.
-    const options = { signal: question.withdrawn, timeout: NO_TIMEOUT_MS };
+    // A person may take hours to answer.
+    const options = { signal: question.withdrawn, timeout: MAX_TIMER_MS };
     await this.#prompts.run(() => this.server.elicitInput(question.form, options)).then(question.answer, question.deny);
   }
 

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Countdown } from "../../base/countdown.ts";
 import type { Mask } from "../../base/mask.ts";
+import { MAX_TIMER_MS } from "../../base/timers.ts";
 import type { ItemId } from "../../protocol/ids.ts";
 import type { Launch, RunningProcess, Stream } from "../../sandbox/launch/launcher.ts";
 import type { CommandEffects } from "../planned-call.ts";
@@ -8,8 +9,8 @@ import type { CallOrigin } from "../tool.ts";
 import { CapturedOutput, LiveOutput } from "./output.ts";
 import type { CommandResult } from "./result.ts";
 
-/** Past this, `setTimeout` fires at once. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
+export { MAX_TIMER_MS };
+
 /** A further wait with no time limit ends after this much silence, and each one after it takes four times as much. */
 const QUIET_MS = 120_000;
 
