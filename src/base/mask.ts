@@ -1,4 +1,4 @@
-import { StringSet } from "./string-set.ts";
+import { type Match, StringSet } from "./string-set.ts";
 import { ESCAPE_SEQUENCE } from "./terminal.ts";
 
 /** As they are written, and as JSON spells those that set a colour or move the cursor. */
@@ -48,12 +48,16 @@ export class Mask {
     return this.#replace(text, (part) => this.#secrets().matchesIn(part));
   }
 
-  /** For what the person is asked to allow, which they must be able to read. It is for their eyes only. */
+  /**
+   * For what the person is asked to allow, which they must be able to read. It is for their eyes only. What overlaps a
+   * secret is shown, since it could be legible.
+   */
   forQuestion(text: string): string {
     return this.#replace(text, (part) =>
       this.#secrets()
         .matchesIn(part)
-        .filter(({ match }) => !this.#legible.has(match)),
+        .filter(({ match }) => !this.#legible.has(match))
+        .map(({ index, match }) => ({ index, match, end: index + match.length })),
     );
   }
 
@@ -61,9 +65,9 @@ export class Mask {
     this.#learnShapes(text);
     if (this.#replacements.size === 0) return text;
     let [masked, done] = ["", 0];
-    for (const { index, match } of matchesIn(text)) {
+    for (const { index, end, match } of matchesIn(text)) {
       masked += text.slice(done, index) + (this.#replacements.get(match) ?? "");
-      done = index + match.length;
+      done = end;
     }
     masked += text.slice(done);
     const visible = withoutEscapes(masked);
@@ -84,7 +88,7 @@ export class Mask {
       this.#mayGoOn(text.slice(lineStart));
     let cut = Math.min(this.#startOfUnfinished(text), holdsLine ? lineStart : Infinity);
     const matches = cut < text.length ? this.#secrets().matchesIn(text) : [];
-    cut = matches.find(({ index, match }) => index < cut && index + match.length > cut)?.index ?? cut;
+    cut = matches.find(({ index, end }) => index < cut && end > cut)?.index ?? cut;
     return { ready: this.apply(text.slice(0, cut)), held: text.slice(cut) };
   }
 
@@ -103,7 +107,7 @@ export class Mask {
   }
 
   /** A colour inside a secret, as `grep` gives its match, does not hide it from a reader. It moves to after it. */
-  #applyAcrossEscapes(text: string, visibleMatches: ReturnType<StringSet["matchesIn"]>): string {
+  #applyAcrossEscapes(text: string, visibleMatches: readonly Match[]): string {
     const escapes = text.matchAll(ESCAPES);
     let [next, skipped] = [escapes.next().value, 0];
     /** Where the visible character at `at` is in `text`. Each call asks for a later one. */
@@ -112,8 +116,8 @@ export class Mask {
       return at + skipped;
     };
     let [masked, done] = ["", 0];
-    for (const { index, match } of visibleMatches) {
-      const [start, end] = [find(index), find(index + match.length - 1) + 1];
+    for (const { index, end: visibleEnd, match } of visibleMatches) {
+      const [start, end] = [find(index), find(visibleEnd - 1) + 1];
       const inside = text.slice(start, end).match(ESCAPES) ?? [];
       masked += text.slice(done, start) + (this.#replacements.get(match) ?? "") + inside.join("");
       done = end;

@@ -1,6 +1,14 @@
 const MAX_HEAD = 4;
 const BITS_PER_CHARACTER = 4;
 
+export interface Match {
+  index: number;
+  /** The string at `index`. */
+  match: string;
+  /** Where the last of the strings that overlap it ends. */
+  end: number;
+}
+
 /**
  * Finds any of many strings in a text, at a cost that hardly depends on how many there are. A regular expression would
  * try thousands of alternatives at each character.
@@ -32,17 +40,18 @@ export class StringSet {
     }
   }
 
-  /** The matches from left to right, each the longest at its place. They do not overlap. */
-  matchesIn(text: string): { index: number; match: string }[] {
+  /** The matches from left to right, each the longest at its place. One that starts inside another joins that one. */
+  matchesIn(text: string): Match[] {
     const [head, isHead] = [this.#head, this.#isHead];
-    const matches = [];
-    for (let at = 0, hash = 0, done = 0; at < text.length; at++) {
+    const matches: Match[] = [];
+    for (let at = 0, hash = 0; at < text.length; at++) {
       hash = roll(hash, text.charCodeAt(at), head);
       const index = at + 1 - head;
-      const match = isHead[hash] === 1 && index >= done ? this.#matchAt(text, index, hash) : undefined;
+      const match = isHead[hash] === 1 && index >= 0 ? this.#matchAt(text, index, hash) : undefined;
       if (match === undefined) continue;
-      matches.push({ index, match });
-      done = index + match.length;
+      const [last, end] = [matches.at(-1), index + match.length];
+      if (last && index < last.end) last.end = Math.max(last.end, end);
+      else matches.push({ index, end, match });
     }
     return matches;
   }

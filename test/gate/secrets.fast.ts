@@ -33,6 +33,15 @@ test("a placeholder is never written in place of its value, and a cell can still
   expect(readFileSync(path.join(owner.cwd, ".env"), "utf8")).toBe(ENV.replace("3000", "4000"));
 });
 
+test("secrets that overlap are hidden whole, but a question still shows what is legible", () => {
+  const mask = new Mask();
+  mask.add("SHORT", "abc", "PASSWORD=");
+  mask.add("LONG", "abcDEF123456");
+  mask.add("WORDS", "456; rm -r", "", true);
+  expect(mask.apply("PASSWORD=abcDEF123456 ok")).toBe("PASSWORD=[secret:SHORT] ok");
+  expect(mask.forQuestion("echo abcDEF123456; rm -r")).toBe("echo [secret:LONG]; rm -r");
+});
+
 test("text that is masked in pieces comes out as it would whole", async () => {
   const text = (maxLength) => fc.string({ unit: fc.constantFrom("a", "b", "c"), minLength: 1, maxLength });
   const property = fc.property(
