@@ -20,6 +20,7 @@ const owner = { ...node, target: "node22", supported: { "dynamic-import": false 
  * libraries that both use, and it then fails to initialise zod in time.
  */
 const ON_DEMAND = [
+  "src/base/source/strings.ts",
   "src/base/toml.ts",
   "src/base/yaml.ts",
   "src/threads/export-markdown.ts",

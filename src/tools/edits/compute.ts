@@ -70,7 +70,7 @@ async function stateWithText(
   const tooLarge = (): CodeModeError => refuse(name, `the text is over the limit of ${MAX_SIZE}.`, "limit_exceeded");
   if (text.length > MAX_BYTES) throw tooLarge();
   if (!text.isWellFormed()) throw refuse(name, "the text holds half a surrogate pair.", "invalid_input");
-  const stray = strayEscapeIn(text, before.type === "buffer" ? before.text : file?.text, source);
+  const stray = await strayEscapeIn(text, before.type === "buffer" ? before.text : file?.text, source);
   if (stray) throw refuse(name, stray, "invalid_input");
   const bytes = file ? await file.encode(text) : Buffer.from(text);
   if (bytes.length > MAX_BYTES) throw tooLarge();

@@ -12,32 +12,20 @@ const ESCAPES = [
 
 /** What follows a backslash in a pattern or a Windows path, and is no escape in a string: `"\d"` is `"d"`. */
 const NO_ESCAPE = String.raw`A-Zac-eg-mo-qswyz.()[\]*+?|^`;
-/** A cell's strings, and what may look like one: a fence, a comment, a regular expression and a raw template. */
-const TOKENS = new RegExp(
-  [
-    /^[ \t]*`{3}.*|\/\/.*|\/\*[^]*?(?:\*\/|(?![^]))|\.raw`[^`]*`/,
-    /\/(?<=(?:[(=,:[!&|?{};>]|return|^)\s{0,80}\/)(?:\\.|\[[^\]\n]{0,200}\]|[^\\/[\n]){1,1000}\//,
-    /("[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?|`[^`\\]*(?:\\[^][^`\\]*)*`?)/,
-  ]
-    .map(({ source }) => source)
-    .join("|"),
-  "gm",
-);
+const MAY_LOSE_BACKSLASH = new RegExp(String.raw`\\[${NO_ESCAPE}]`);
 /** What ends a stretch of a string that is written as it is spelled. */
-const BREAK = new RegExp(String.raw`\\[^${NO_ESCAPE}]|\$\{[^}\n]*\}?|[\r\n]`);
+const BREAK = new RegExp(String.raw`\\[^${NO_ESCAPE}]|[\r\n]`);
 const MIN_STRETCH_LENGTH = 4;
 const MAX_STRETCHES = 100;
-/** No model writes more, and a far longer string would overflow the stack of `TOKENS`. */
-const MAX_SOURCE_LENGTH = 1_000_000;
 
 /** A cell may write thousands of files. */
 let latest = { source: "", stretches: [] as string[] };
 
-/** The stretches of the strings in `source` that lose a backslash. A parser would cost every edit more than this. */
-function stretchesIn(source: string): string[] {
+/** The stretches of the strings in `source` that lose a backslash. */
+async function stretchesIn(source: string): Promise<string[]> {
   if (source === latest.source) return latest.stretches;
-  if (source.length > MAX_SOURCE_LENGTH || isPatch(source)) return [];
-  const strings = Array.from(source.matchAll(TOKENS), ([, string = ""]) => string.slice(1, -1));
+  if (!MAY_LOSE_BACKSLASH.test(source) || isPatch(source)) return [];
+  const strings = (await import("../../base/source/strings.ts")).stringsIn(source);
   const parts = strings.flatMap((string) => string.split(BREAK)).filter((part) => part.includes("\\"));
   // A patch's lines are written without their plus.
   const distinct = new Set(parts.map((part) => part.replace(/^\+/, "").trim()));
@@ -46,8 +34,8 @@ function stretchesIn(source: string): string[] {
   return stretches;
 }
 
-function lostBackslashIn(text: string, old: string, source: string): string | undefined {
-  for (const spelled of stretchesIn(source)) {
+async function lostBackslashIn(text: string, old: string, source: string): Promise<string | undefined> {
+  for (const spelled of await stretchesIn(source)) {
     const made = spelled.replaceAll("\\", "");
     const at = text.indexOf(made);
     if (at < 0 || text.includes(spelled) || old.includes(spelled) || old.includes(made)) continue;
@@ -70,7 +58,11 @@ function describe(text: string, at: number, outcome: string, escape: string): st
  * part of a text, so they are refused only if the call's `source` has their escape. So is a line of the source that
  * arrives without its backslash.
  */
-export function strayEscapeIn(text: string, old: string | undefined, source: string | undefined): string | undefined {
+export async function strayEscapeIn(
+  text: string,
+  old: string | undefined,
+  source: string | undefined,
+): Promise<string | undefined> {
   if (text.includes("\0") && !old?.includes("\0"))
     return `${describe(text, text.indexOf("\0"), "hold a NUL character", "\\0")} For a binary file, use a command.`;
   for (const { escape, name, code, made, written } of ESCAPES) {
