@@ -2,6 +2,7 @@ import { stat } from "node:fs/promises";
 import * as z from "zod";
 import { CodeModeError, invalid, messageOf } from "../../base/errors.ts";
 import type { Mask } from "../../base/mask.ts";
+import { MAX_TIMER_MS } from "../../base/timers.ts";
 import { sha256 } from "../../os/digest.ts";
 import { cannot } from "../../os/file-errors.ts";
 import { confirmUnmoved } from "../../os/paths.ts";
@@ -15,7 +16,6 @@ import type { CommandEffects } from "../planned-call.ts";
 import type { ThreadTool } from "../tool.ts";
 import { CommandResult, formatResult, instantResult, namesStream } from "./result.ts";
 import { showWithStdin, withVariables } from "./script.ts";
-import { MAX_TIMER_MS } from "./session.ts";
 import type { ShellSessions } from "./sessions.ts";
 import { findShell, shellCommand } from "./shells.ts";
 

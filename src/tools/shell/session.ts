@@ -9,8 +9,6 @@ import type { CallOrigin } from "../tool.ts";
 import { CapturedOutput, LiveOutput } from "./output.ts";
 import type { CommandResult } from "./result.ts";
 
-export { MAX_TIMER_MS };
-
 /** A further wait with no time limit ends after this much silence, and each one after it takes four times as much. */
 const QUIET_MS = 120_000;
 
