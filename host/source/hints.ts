@@ -42,9 +42,13 @@ function nearestTools(name: string, toolNames: string[]): string[] {
   // Another MCP server's tool of the same name is no substitute.
   const server = /^mcp__.+?__/.exec(name)?.[0] ?? "";
   const ofServer = toolNames.filter((tool) => tool.startsWith(server));
+  // Models bring longer names from other products, such as spawn_agent for agent.
+  const endsIn = (tool: string): boolean => server === "" && name.endsWith(`_${tool}`);
   return (ofServer.length > 0 ? ofServer : toolNames)
     .map((tool) => ({ tool, apart: distance(wanted, plain(tool)) }))
-    .filter(({ tool, apart }) => apart <= Math.max(1, wanted.length / 3) || plain(tool).includes(wanted))
+    .filter(
+      ({ tool, apart }) => apart <= Math.max(1, wanted.length / 3) || plain(tool).includes(wanted) || endsIn(tool),
+    )
     .sort((one, other) => one.apart - other.apart)
     .slice(0, 3)
     .map(({ tool }) => `tools.${tool}`);

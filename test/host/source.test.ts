@@ -192,6 +192,8 @@ test.each([
   ["await tools.readFile({})", /no tool readFile\. Did you mean tools\.read_file\?/],
   ["await tools['exec_comand']({})", /Did you mean tools\.exec_command\?/],
   ["await tools.launch_rocket()", /no tool launch_rocket\. Plain JavaScript needs none\. ALL_TOOLS/],
+  ["await tools.workspace_v1__text_read_file({})", /Did you mean tools\.read_file\?/],
+  ["await tools.mcp__documents__read_file({})", /no tool mcp__documents__read_file\. Plain/],
   ["await read_file({})", /call tools\.read_file/],
   ["const { readFile } = tools; await readFile({})", /Did you mean tools\.read_file\?/],
   ["await tools.functions.read_file({})", /Did you mean tools\.read_file\?/],
