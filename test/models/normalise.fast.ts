@@ -179,6 +179,7 @@ test("tags are read the same however the text is divided", async () => {
 test.for([
   "[THINK]Hm.[/THINK]Hi",
   "<seed:think>Hm.</seed:think>Hi",
+  "<reasoning>Hm</reasoning><reasoning>.</reasoning>Hi",
   "<|channel>thoughtHm.<channel|>Hi",
   "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Hi",
 ])("%s is reasoning and then an answer, even a character at a time", async (text) => {

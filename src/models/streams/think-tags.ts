@@ -6,6 +6,7 @@ const TAGS: [opening: string, closing: string][] = [
   ["<think>", CLOSING],
   ["<thinking>", "</thinking>"],
   ["<thought>", "</thought>"],
+  ["<reasoning>", "</reasoning>"],
   ["<seed:think>", "</seed:think>"],
   // Magistral, Gemma and gpt-oss.
   ["[THINK]", "[/THINK]"],
