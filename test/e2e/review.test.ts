@@ -336,6 +336,7 @@ test("a hunk that the person has typed in asks before it is undone", async () =>
   await press(ui.dialog, "Overwrite");
   await expect.poll(() => sideText(ui, "modified")).toBe(numberedLines(12, { 9: "ninth" }));
   await press(redoBar(), "Redo");
+  // The buttons from before the undo may still be on show, so they are no sign that the redo is done.
+  await expect.poll(() => read("a.txt")).toBe(numberedLines(12, { 2: "mine", 9: "ninth" }));
   await conflicting.waitFor();
-  expect(read("a.txt")).toBe(numberedLines(12, { 2: "mine", 9: "ninth" }));
 });

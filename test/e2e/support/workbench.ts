@@ -166,10 +166,10 @@ export class Workbench {
 
   async palette(command: string) {
     // No person is this quick, so the extension would take it for a double click.
-    if (command === this.#lastCommand.command && command.startsWith("Code Mode"))
-      await this.outlastDoubleClick(this.#lastCommand.atMs);
+    if (command === this.#lastCommand.command) await this.outlastDoubleClick(this.#lastCommand.atMs);
     await this.quickOpen(`>${command}`);
-    this.#lastCommand = { command, atMs: Date.now() };
+    // The extension does not see the commands of others that come in between.
+    if (command.startsWith("Code Mode")) this.#lastCommand = { command, atMs: Date.now() };
   }
 
   async outlastDoubleClick(clickedAtMs = Date.now()) {
