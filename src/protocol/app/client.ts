@@ -2,12 +2,14 @@ import { CodeModeError } from "../../base/errors.ts";
 import type { AppMethod, AppNotification, AppParams, AppRequest, AppResult, ServerMessage } from "./methods.ts";
 
 type Listener = (notifications: AppNotification[]) => void;
+type EachListener = (notification: AppNotification) => void;
 
 /** The client end of the app protocol, over any channel that keeps order. */
 export class AppClient {
   readonly #send: (request: AppRequest) => void;
   readonly #pending = new Map<AppRequest["id"], PromiseWithResolvers<unknown>>();
   readonly #listeners = new Set<Listener>();
+  readonly #eachListeners = new Set<EachListener>();
   #lastId = 0;
 
   constructor(send: (request: AppRequest) => void) {
@@ -28,9 +30,10 @@ export class AppClient {
     return () => this.#listeners.delete(listener);
   }
 
-  /** As `listen`, for one notification at a time. */
-  listenToEach(listener: (notification: AppNotification) => void): () => void {
-    return this.listen((notifications) => notifications.forEach((notification) => listener(notification)));
+  /** All such listeners hear of one notification before any hears of the next, so what they print stays in order. */
+  listenToEach(listener: EachListener): () => void {
+    this.#eachListeners.add(listener);
+    return () => this.#eachListeners.delete(listener);
   }
 
   /** Takes one batch from the server. */
@@ -46,6 +49,7 @@ export class AppClient {
       if ("error" in message) answer?.reject(new CodeModeError(message.error.data.code, message.error.message));
       else answer?.resolve(message.result);
     }
+    for (const notification of notifications) for (const listener of this.#eachListeners) listener(notification);
     if (notifications.length > 0) for (const listener of this.#listeners) listener(notifications);
   }
 }

@@ -32,9 +32,9 @@ Plan:
   [>] Write
 A a.txt +2 -0
 $ cp a.txt b.txt; exit 3
-$ cp a.txt b.txt; exit 3 exited with code 3
 code-mode: "cp a.txt b.txt; exit 3" changed:
   A b.txt +2 -0
+$ cp a.txt b.txt; exit 3 exited with code 3
 code-mode: Changed 2 files, +4 -0:
   A a.txt +2 -0
   A b.txt +2 -0
