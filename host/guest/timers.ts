@@ -1,3 +1,4 @@
+import { MAX_TIMER_MS } from "../../src/base/timers.ts";
 import { tell } from "./bridge.ts";
 import { apply, table, TypeError } from "./intrinsics.ts";
 
@@ -8,14 +9,13 @@ interface Timer {
   repeats: boolean;
 }
 
-const LONGEST_DELAY_MS = 2 ** 31 - 1;
 const timers = table<Timer>();
 let [lastId, pending] = [0, 0];
 
 function set(callback: unknown, delay: unknown, args: unknown[], repeats: boolean): number {
   if (typeof callback !== "function") throw new TypeError("A timer's first argument must be a function.");
   const wanted = +(delay as number);
-  const delayMs = wanted > LONGEST_DELAY_MS ? LONGEST_DELAY_MS : wanted > 0 ? wanted : 0;
+  const delayMs = wanted > MAX_TIMER_MS ? MAX_TIMER_MS : wanted > 0 ? wanted : 0;
   tell("setTimer", ++lastId, delayMs);
   timers[lastId] = { callback: callback as Timer["callback"], args, delayMs, repeats };
   pending++;

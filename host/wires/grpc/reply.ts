@@ -1,6 +1,7 @@
 import type { OutgoingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import { create, type DescMessage, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
 import { failureOf } from "../../../src/base/errors.ts";
+import { MAX_TIMER_MS } from "../../../src/base/timers.ts";
 import { REFUSALS, STATUS } from "../../../src/protocol/host/grpc.ts";
 import type { Budget } from "../../core/budget.ts";
 import { StatusError } from "./checks.ts";
@@ -31,8 +32,6 @@ export interface ClientConnection {
   drop(): void;
 }
 
-/** Node fires a longer timer at once. */
-const LONGEST_BEAT_MS = 2 ** 31 - 1;
 const SHORTEST_BEAT_MS = 10;
 
 /** The answer to one request, unary or streamed. Once it has ended or been dropped, every method does nothing. */
@@ -88,7 +87,7 @@ export class Reply<Output extends DescMessage> {
   /** Sends `message` whenever the stream has been quiet for `intervalMs`, unless that is 0. */
   beatEvery(intervalMs: number, message: MessageInitShape<Output>): void {
     if (intervalMs === 0 || !this.#open) return;
-    const delay = Math.min(Math.max(intervalMs, SHORTEST_BEAT_MS), LONGEST_BEAT_MS);
+    const delay = Math.min(Math.max(intervalMs, SHORTEST_BEAT_MS), MAX_TIMER_MS);
     this.#beat = setInterval(() => this.#unsentBytes === 0 && this.send(message), delay);
   }
 

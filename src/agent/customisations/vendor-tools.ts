@@ -1,6 +1,6 @@
 // Turns the tool names in Claude Code's and Copilot's agent files into ours.
 import { fitsWildcards } from "../../gate/hooks/matcher.ts";
-import { serverPart } from "../../mcp/names.ts";
+import { serverPart, toolPart } from "../../mcp/names.ts";
 
 /** Names of our tools. A `*` in one stands for any text. */
 export interface ToolFilter {
@@ -40,16 +40,17 @@ const ALWAYS = ["read_output", "search_tools", "describe_tools"];
 
 const vendorTools = (name: string): string[] | undefined => OURS.get(name.toLowerCase().replaceAll("_", ""));
 
-const toolPart = (name: string): string => name.replace(/[^\w*]/g, "_");
+const keepingWildcards = (name: string, spell: (piece: string) => string): string =>
+  name.split("*").map(spell).join("*");
 
 function translate(written: string): string[] {
   const name = written.replace(/\(.*/s, "").trim();
   const [, server, tool = "*"] = /^mcp__(.+?)(?:__(.+))?$/.exec(name) ?? /^(.+)\/([^/]+)$/.exec(name) ?? [];
   // Any other name may be one of ours, a saved cell's, an MCP server's or that of a server's tool.
   if (server === undefined)
-    return vendorTools(name) ?? [name, `mcp__${serverPart(name)}__*`, `mcp__*__${toolPart(name)}`];
+    return vendorTools(name) ?? [name, `mcp__${serverPart(name)}__*`, `mcp__*__${keepingWildcards(name, toolPart)}`];
   if (!name.startsWith("mcp__") && TOOL_SET.test(server)) return vendorTools(tool === "*" ? server : tool) ?? [];
-  return [`mcp__${server.split("*").map(serverPart).join("*")}__${toolPart(tool)}`];
+  return [`mcp__${keepingWildcards(server, serverPart)}__${keepingWildcards(tool, toolPart)}`];
 }
 
 /** Claude Code also parts names by spaces, but Copilot's `Microsoft Docs/*` is one name. */
