@@ -23,19 +23,17 @@ let latest = { source: "", stretches: [] as string[] };
 
 /** The stretches of the strings in `source` that lose a backslash. */
 async function stretchesIn(source: string): Promise<string[]> {
-  if (source === latest.source) return latest.stretches;
   if (!MAY_LOSE_BACKSLASH.test(source) || isPatch(source)) return [];
   const strings = (await import("../../base/source/strings.ts")).stringsIn(source);
   const parts = strings.flatMap((string) => string.split(BREAK)).filter((part) => part.includes("\\"));
   // A patch's lines are written without their plus.
   const distinct = new Set(parts.map((part) => part.replace(/^\+/, "").trim()));
-  const stretches = [...distinct].filter(({ length }) => length >= MIN_STRETCH_LENGTH).slice(0, MAX_STRETCHES);
-  latest = { source, stretches };
-  return stretches;
+  return [...distinct].filter(({ length }) => length >= MIN_STRETCH_LENGTH).slice(0, MAX_STRETCHES);
 }
 
 async function lostBackslashIn(text: string, old: string, source: string): Promise<string | undefined> {
-  for (const spelled of await stretchesIn(source)) {
+  if (source !== latest.source) latest = { source, stretches: await stretchesIn(source) };
+  for (const spelled of latest.stretches) {
     const made = spelled.replaceAll("\\", "");
     const at = text.indexOf(made);
     if (at < 0 || text.includes(spelled) || old.includes(spelled) || old.includes(made)) continue;
