@@ -57,26 +57,7 @@ export class WorkspaceHooks {
 
   /** As the files are now. A hook is the same object for as long as its file is unchanged. */
   read(): HookList {
-    const files = findSources(this.#workspace)
-      .slice(0, MAX_FILES + 1)
-      .map((source, index) => ({
-        source,
-        list:
-          index < MAX_FILES
-            ? this.#readFile(source)
-            : unread(
-                source,
-                `At most ${MAX_FILES} files of hooks are read, so ${source.file} and any after it are not.`,
-              ),
-      }));
-    const switches = files.filter(({ list }) => list.disableAllHooks !== undefined);
-    const lists = files.map(({ source, list }): HookList => {
-      // As with any setting, a later file overrides an earlier one.
-      const last = switches.findLast((each) => governs(each.source, source));
-      if (!last?.list.disableAllHooks || list.hooks.length === 0) return list;
-      return { hooks: [], skipped: [everyHook(source, `${last.source.file} sets disableAllHooks.`)] };
-    });
-    return { hooks: lists.flatMap(({ hooks }) => hooks), skipped: lists.flatMap(({ skipped }) => skipped) };
+    return this.#readAll(findSources(this.#workspace));
   }
 
   /** Undefined until the person has confirmed it. */
@@ -98,7 +79,8 @@ export class WorkspaceHooks {
   }
 
   list(): HookListing {
-    const { hooks, skipped } = this.read();
+    const sources = findSources(this.#workspace);
+    const { hooks, skipped } = this.#readAll(sources);
     const statusOf = (hook: Hook): HookStatus => ({
       id: idOf(hook),
       source: hook.source.file,
@@ -110,7 +92,7 @@ export class WorkspaceHooks {
     });
     return {
       hooks: hooks.map(statusOf),
-      skipped: [...skipped, ...this.#inOtherRoots()].map(({ file, ...rest }) => ({ source: file, ...rest })),
+      skipped: [...skipped, ...this.#inOtherRoots(sources)].map(({ file, ...rest }) => ({ source: file, ...rest })),
     };
   }
 
@@ -121,10 +103,26 @@ export class WorkspaceHooks {
     this.save(hook, choice);
   }
 
+  #readAll(sources: readonly HookSource[]): HookList {
+    const files = sources.slice(0, MAX_FILES + 1).map((source, index) => {
+      if (index < MAX_FILES) return { source, list: this.#readFile(source) };
+      const why = `At most ${MAX_FILES} files of hooks are read, so ${source.file} and any after it are not.`;
+      return { source, list: unread(source, why) };
+    });
+    const switches = files.filter(({ list }) => list.disableAllHooks !== undefined);
+    const lists = files.map(({ source, list }): HookList => {
+      // As with any setting, a later file overrides an earlier one.
+      const last = switches.findLast((each) => governs(each.source, source));
+      if (!last?.list.disableAllHooks || list.hooks.length === 0) return list;
+      return { hooks: [], skipped: [everyHook(source, `${last.source.file} sets disableAllHooks.`)] };
+    });
+    return { hooks: lists.flatMap(({ hooks }) => hooks), skipped: lists.flatMap(({ skipped }) => skipped) };
+  }
+
   /** These do not run, and someone who counts on one should be able to find that out. */
-  #inOtherRoots(): SkippedHook[] {
+  #inOtherRoots(sources: readonly HookSource[]): SkippedHook[] {
     const { folder, otherRoots } = this.#workspace;
-    const used = new Set(findSources(this.#workspace).map(({ file }) => file));
+    const used = new Set(sources.map(({ file }) => file));
     return otherRoots()
       .flatMap((root) => projectSources(root).slice(0, MAX_FILES))
       .filter(({ file }) => !used.has(file))
